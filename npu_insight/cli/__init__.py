@@ -1,0 +1,1 @@
+"""The `npu-insight` and `profiler_server` scripts."""

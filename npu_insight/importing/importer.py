@@ -1,0 +1,164 @@
+"""Shares imports and open stores among all who want them."""
+
+import asyncio
+import contextlib
+import functools
+import logging
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
+from npu_insight.errors import InputError, InsightError, RequestError, StorageError
+from npu_insight.importing.build import build, store_key
+from npu_insight.importing.pool import WorkerPool
+from npu_insight.parsers.base import Context, Job
+from npu_insight.storage.cache import Cache
+from npu_insight.storage.memo import Memo
+from npu_insight.storage.store import Store
+
+log = logging.getLogger(__name__)
+
+SMALL_BYTES = 3 << 20
+"""Inputs up to this size are parsed on a thread, sooner than a process could start."""
+SPREAD_JOBS = 2
+"""One job's workers keep the cores busy while another job sorts and writes. More would only take memory."""
+
+
+class Load:
+    """One job on its way to an open store."""
+
+    def __init__(self, job: Job, key: str) -> None:
+        self.job = job
+        self.key = key
+        self.size = sum(path.stat().st_size for path in job.files)
+        self.progress = 0.0
+        self.users = 0
+        self.task: asyncio.Task[None] | None = None
+        self._outcome: Store | InsightError | None = None
+        self._settled = asyncio.Event()
+
+    @property
+    def ready(self) -> Store | None:
+        return self._outcome if isinstance(self._outcome, Store) else None
+
+    @property
+    def failure(self) -> InsightError | None:
+        return self._outcome if isinstance(self._outcome, InsightError) else None
+
+    def settle(self, outcome: Store | InsightError) -> None:
+        self._outcome, self.progress = outcome, 1.0
+        self._settled.set()
+
+    async def wait(self) -> None:
+        await self._settled.wait()
+
+    async def store(self) -> Store:
+        """The store, once it is there. Raises the cause if the import failed."""
+        await self.wait()
+        if isinstance(self._outcome, Store):
+            return self._outcome
+        assert self._outcome is not None
+        raise self._outcome.with_traceback(None)
+
+
+class Importer:
+    """Each job is imported once, however many want it, and given up when the last of them lets go."""
+
+    def __init__(self, cache: Cache | None = None, pool: WorkerPool | None = None) -> None:
+        self.cache = cache or Cache.default()
+        self.pool = pool or WorkerPool()
+        self.memo = Memo()
+        self._loads: dict[str, Load] = {}
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._slots = asyncio.Semaphore(self.pool.size + SPREAD_JOBS)
+        self._spread_slots = asyncio.Semaphore(SPREAD_JOBS)
+        self._small_slots = asyncio.Semaphore(SPREAD_JOBS)
+        self._threads = ThreadPoolExecutor(2 * SPREAD_JOBS, thread_name_prefix="import")
+        self.cache.sweep()
+
+    def acquire(self, job: Job) -> Load:
+        """Start the job, or join it. Each call needs its `release`."""
+        key = store_key(job)
+        load = self._loads.get(key)
+        if load is None or load.failure or (load.ready and load.ready.damaged):
+            load = self._loads[key] = Load(job, key)
+            load.task = asyncio.create_task(self._hold(load))
+            self._tasks.add(load.task)
+            load.task.add_done_callback(self._tasks.discard)
+        load.users += 1
+        return load
+
+    def release(self, load: Load) -> None:
+        load.users -= 1
+        if load.users == 0 and load.task:
+            load.task.cancel()
+            load.settle(RequestError("the profile was closed"))
+            if self._loads.get(load.key) is load:
+                del self._loads[load.key]
+
+    async def close(self) -> None:
+        for load in self._loads.values():
+            if load.task:
+                load.task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+        self.pool.shutdown()
+        self._threads.shutdown()
+        self.cache.sweep()
+
+    async def _hold(self, load: Load) -> None:
+        """Open the store, and keep it open until this task is cancelled."""
+        try:
+            store = await self._open(load)
+        except Exception as error:
+            known = isinstance(error, InsightError)
+            log.warning("import of %r failed: %r", str(load.job.files[0]), error, exc_info=not known)
+            load.settle(error if isinstance(error, InsightError) else _unexpected(load.job, error))
+            self.cache.sweep()
+            return
+        try:
+            load.settle(store)
+            await asyncio.Event().wait()
+        finally:
+            await store.close()
+
+    async def _open(self, load: Load) -> Store:
+        if self.cache.touch(load.key):
+            with contextlib.suppress(StorageError):  # damaged or just trimmed: build it again
+                return await Store.open(self.cache.path(load.key), self.memo)
+        try:
+            return await Store.open(self.cache.path(await self._build(load)), self.memo)
+        except StorageError:
+            # Another process may have trimmed or cleared the cache between building and opening.
+            return await Store.open(self.cache.path(await self._build(load)), self.memo)
+
+    async def _build(self, load: Load) -> str:
+        compressed = any(path.suffix == ".gz" for path in load.job.files)
+        if load.size <= SMALL_BYTES and not compressed:
+            async with self._small_slots:
+                return await self._build_on_thread(load, None)
+        async with self._slots:
+            if load.job.spread:
+                async with self._spread_slots:
+                    return await self._build_on_thread(load, self.pool)
+            future = self.pool.submit(build, load.job, self.cache)
+            try:
+                return await asyncio.wrap_future(future)
+            except asyncio.CancelledError:
+                self.pool.abort(future)
+                self.cache.sweep()
+                raise
+
+    async def _build_on_thread(self, load: Load, pool: WorkerPool | None) -> str:
+        cancelled = threading.Event()
+        on_progress: Callable[[float], None] = functools.partial(setattr, load, "progress")
+        context = functools.partial(
+            Context, executor=pool, workers=pool.size if pool else 1, on_progress=on_progress, cancelled=cancelled
+        )
+        try:
+            return await asyncio.wrap_future(self._threads.submit(build, load.job, self.cache, context))
+        finally:
+            cancelled.set()
+
+
+def _unexpected(job: Job, error: Exception) -> InputError:
+    return InputError(f"cannot import {job.files[0]}: {type(error).__name__}: {error}")

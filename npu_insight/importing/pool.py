@@ -1,0 +1,121 @@
+"""Worker processes.
+
+`ProcessPoolExecutor` does not serve here: it runs a script's top level again in each worker, its workers outlive
+a parent that was killed, one worker's death fails every task, and a running task cannot be stopped.
+"""
+
+import contextlib
+import os
+import pickle
+import queue
+import subprocess
+import sys
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from typing import Any, TypeVar
+
+from npu_insight.errors import InsightError
+from npu_insight.importing.worker import receive, send
+
+T = TypeVar("T")
+
+MAX_WORKERS = 8
+_START = "import sys; sys.path[:] = {path!r}; from npu_insight.importing.worker import main; main({preload!r})"
+
+
+def default_workers() -> int:
+    chosen = os.environ.get("NPU_INSIGHT_WORKERS", "")
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return max(1, int(chosen)) if chosen.isdecimal() else min(cores, MAX_WORKERS)
+
+
+class _Worker:
+    """A process that is started when needed, and again after its death."""
+
+    def __init__(self, preload: Sequence[str]) -> None:
+        self._preload = list(preload)
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def start(self) -> "subprocess.Popen[bytes]":
+        if self._process is None or self._process.poll() is not None:
+            self.stop()
+            self._process = subprocess.Popen(
+                [sys.executable, "-c", _START.format(path=sys.path, preload=self._preload)],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+            )
+        return self._process
+
+    def call(self, message: bytes) -> bytes:
+        process = self.start()
+        assert process.stdin and process.stdout
+        try:
+            send(process.stdin, message)
+            return receive(process.stdout)
+        except (EOFError, OSError, ValueError):
+            self.stop()
+            raise InsightError(
+                f"a worker process ended with status {process.wait()}; it was killed, or ran out of memory"
+            ) from None
+
+    def kill(self) -> None:
+        if process := self._process:
+            process.kill()
+            process.wait()
+
+    def stop(self) -> None:
+        process, self._process = self._process, None
+        if process:
+            with contextlib.suppress(OSError), process:
+                process.kill()
+
+
+class WorkerPool(Executor):
+    """An executor whose workers import `preload` as they start."""
+
+    def __init__(self, size: int | None = None, preload: Sequence[str] = ()) -> None:
+        self.size = size or default_workers()
+        self._workers = [_Worker(preload) for _ in range(self.size)]
+        self._idle: queue.LifoQueue[_Worker] = queue.LifoQueue()
+        self._busy: dict[Future[Any], _Worker] = {}
+        self._threads = ThreadPoolExecutor(self.size, thread_name_prefix="worker")
+        for worker in self._workers:
+            self._idle.put(worker)
+
+    def warm(self) -> None:
+        """Start the processes now, so that the first import does not wait for them."""
+        for worker in self._workers:
+            worker.start()
+
+    def submit(self, fn: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
+        future: Future[T] = Future()
+        self._threads.submit(self._run, future, (fn, args, kwargs))
+        return future
+
+    def abort(self, future: Future[Any]) -> None:
+        """Cancel a task, killing its worker if it has begun."""
+        if not future.cancel() and (worker := self._busy.pop(future, None)):
+            worker.kill()
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        self._threads.shutdown(wait=False)
+        for future in list(self._busy):
+            self.abort(future)
+        self._threads.shutdown(wait=wait)
+        for worker in self._workers:
+            worker.stop()
+
+    def _run(self, future: Future[Any], call: object) -> None:
+        if not future.set_running_or_notify_cancel():
+            return
+        self._busy[future] = worker = self._idle.get()
+        try:
+            succeeded, value = pickle.loads(worker.call(pickle.dumps(call, pickle.HIGHEST_PROTOCOL)))
+        except Exception as error:
+            succeeded, value = False, error
+        if self._busy.pop(future, None) is None:
+            worker.kill()  # `abort` is about to: it must not hit the worker's next task
+        self._idle.put(worker)
+        (future.set_result if succeeded else future.set_exception)(value)

@@ -1,0 +1,58 @@
+"""A worker process: runs the calls that arrive on its standard input, and ends when that closes."""
+
+import gc
+import importlib
+import os
+import pickle
+import queue
+import signal
+import sys
+import threading
+import traceback
+from typing import IO
+
+
+def send(stream: IO[bytes], message: bytes) -> None:
+    stream.write(len(message).to_bytes(8, "little"))
+    stream.write(message)
+    stream.flush()
+
+
+def receive(stream: IO[bytes]) -> bytes:
+    head = stream.read(8)
+    message = stream.read(size := int.from_bytes(head, "little"))
+    if len(head) < 8 or len(message) < size:
+        raise EOFError
+    return message
+
+
+def _listen(calls: "queue.SimpleQueue[bytes]") -> None:
+    """On a thread of its own, so that even a busy worker ends with a server that was killed."""
+    try:
+        while True:
+            calls.put(receive(sys.stdin.buffer))
+    finally:
+        os._exit(0)
+
+
+def _answer(call: bytes) -> bytes:
+    try:
+        function, args, kwargs = pickle.loads(call)
+        return pickle.dumps((True, function(*args, **kwargs)), pickle.HIGHEST_PROTOCOL)
+    except Exception as error:
+        error.add_note(traceback.format_exc())
+        return pickle.dumps((False, error))
+
+
+def main(preload: list[str]) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    results = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    # Libraries load before the listener starts: on Windows, a pending read of standard input blocks their loading.
+    for module in preload:
+        importlib.import_module(module)
+    gc.freeze()
+    calls: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(calls,), daemon=True).start()
+    while True:
+        send(results, _answer(calls.get()))

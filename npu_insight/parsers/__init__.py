@@ -1,0 +1,1 @@
+"""Readers, a package per input format. All of them write the tables of `storage.tables`."""

@@ -1,0 +1,1 @@
+"""The wire: its types, the command registry, the server and the clients."""

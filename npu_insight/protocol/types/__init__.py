@@ -1,0 +1,1 @@
+"""Parameters, bodies and events, a module per page. The wire's spellings appear only here."""

@@ -1,0 +1,77 @@
+"""Filling a store."""
+
+import sqlite3
+import zlib
+from pathlib import Path
+
+import msgspec
+import pyarrow as pa
+
+from npu_insight.storage.format import CREATE, MANIFEST_ID, Layout, Manifest, chunk_key, pack, pack_table
+from npu_insight.storage.table import Table
+
+
+class StoreWriter:
+    """What a parser writes to. The file has no journal: it is trusted only once finished and renamed."""
+
+    def __init__(self, path: Path, inputs: list[str]) -> None:
+        self._manifest = Manifest(inputs=inputs)
+        self.health = self._manifest.health
+        self._pending: dict[Table, pa.Table] = {}
+        self._database = sqlite3.connect(path)
+        self._database.executescript(
+            f"PRAGMA page_size = 16384; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; {CREATE}"
+        )
+
+    def append(self, table: Table, rows: pa.Table) -> None:
+        """Add rows to a table. Whole chunks are written at once, so a large table can be streamed."""
+        rows = table.conform(rows)
+        self._manifest.tables.setdefault(table.name, Layout(rows.column_names))
+        if table in self._pending:
+            rows = pa.concat_tables([self._pending[table], rows])
+        whole = len(rows) - len(rows) % table.chunk_rows
+        for first in range(0, whole, table.chunk_rows):
+            self._put_chunk(table, rows.slice(first, table.chunk_rows))
+        self._pending[table] = rows.slice(whole)
+
+    def put_blob(self, key: str, data: bytes) -> None:
+        """Store bytes as they are; `storage.format` has the means to compress them."""
+        self._insert(len(self._manifest.blobs) + 1, key, data)
+        self._manifest.blobs[key] = len(self._manifest.blobs) + 1
+
+    def put_document(self, key: str, value: object) -> None:
+        """Store a msgspec struct, or anything else that msgspec can encode."""
+        self.put_blob(key, pack(msgspec.msgpack.encode(value)))
+
+    def fail(self, what: Table | str, message: str) -> None:
+        """Make reading one table or key an error with this message, while the rest of the store works."""
+        name = what if isinstance(what, str) else what.name
+        self._manifest.faults[name] = message
+        self.health.count(f"{name} not loaded", 1, message)
+
+    def cover(self, start: int, end: int) -> None:
+        """Widen the store's span of time, in nanoseconds, to include this one."""
+        known = self._manifest.span or (start, end)
+        self._manifest.span = (int(min(known[0], start)), int(max(known[1], end)))
+
+    def finish(self) -> None:
+        for table, rows in self._pending.items():
+            if len(rows) or not self._manifest.tables[table.name].chunks:
+                self._put_chunk(table, rows)
+        self._insert(MANIFEST_ID, "manifest", msgspec.msgpack.encode(self._manifest))
+        self._database.commit()
+
+    def close(self) -> None:
+        self._database.close()
+
+    def _put_chunk(self, table: Table, rows: pa.Table) -> None:
+        layout = self._manifest.tables[table.name]
+        for column in layout.columns:
+            self.put_blob(chunk_key(table.name, column, layout.chunks), pack_table(rows.select([column])))
+        layout.chunks += 1
+        layout.rows += len(rows)
+
+    def _insert(self, row_id: int, key: str, data: bytes) -> None:
+        if key in self._manifest.blobs:
+            raise ValueError(f"{key} is stored already")
+        self._database.execute("INSERT INTO blobs VALUES (?, ?, ?, ?)", (row_id, key, zlib.crc32(data), data))
