@@ -1,0 +1,1 @@
+"""Raw msprof captures (`PROF_*` folders), decoded without the vendor's tools."""

@@ -1,0 +1,111 @@
+"""Joins on keys of several integer columns. A result of -1 means that no row matched."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ints = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+Key = Sequence[NDArray[Any]]
+_ROOM = 1 << 62
+
+
+def ints(values: NDArray[Any]) -> Ints:
+    """A field of records as a contiguous column. An unsigned 64-bit value keeps its bits."""
+    return np.ascontiguousarray(values, np.int64)
+
+
+def pick(values: NDArray[Any], rows: Ints, default: float = -1) -> NDArray[Any]:
+    """`values[rows]`, with `default` where a row is -1."""
+    return np.append(values, np.array([default]).astype(values.dtype))[rows]
+
+
+def packed(*sides: Key) -> list[Ints]:
+    """For each side, one number per row. They compare, across the sides too, as the rows' keys do."""
+    sizes = [len(side[0]) for side in sides]
+    total, room = np.zeros(sum(sizes), np.int64), 1
+    for parts in zip(*sides, strict=True) if len(total) else ():
+        column = np.concatenate(parts, dtype=np.int64, casting="unsafe")
+        low = int(column.min())
+        width = int(column.max()) - low + 1
+        if width == 1:
+            continue
+        if room * width > _ROOM:
+            total, room = _ranks(total)
+        if room * width > _ROOM:
+            (column, width), low = _ranks(column), 0
+        column -= low
+        total *= width
+        total += column
+        room *= width
+    return np.split(total, np.cumsum(sizes)[:-1])
+
+
+def order_by(*key: NDArray[Any]) -> Ints:
+    """The rows in order of a key; equal rows keep their order."""
+    return np.argsort(packed(key)[0], kind="stable")
+
+
+def starts_of_runs(*key: NDArray[Any]) -> Mask:
+    """Which rows have another key than the row before them."""
+    changed = np.zeros(len(key[0]), bool)
+    changed[:1] = True
+    for column in key:
+        changed[1:] |= column[1:] != column[:-1]
+    return changed
+
+
+def grouped(*key: NDArray[Any]) -> tuple[Ints, Ints]:
+    """Each row's group, numbered in order of the key, and each group's first row."""
+    _, first, group = np.unique(packed(key)[0], return_index=True, return_inverse=True)
+    return group, first
+
+
+def occurrence(*key: NDArray[Any]) -> Ints:
+    """How many earlier rows have the same key as each row."""
+    (keys,) = packed(key)
+    order, rows = np.argsort(keys, kind="stable"), np.arange(len(keys))
+    counts = np.empty_like(rows)
+    counts[order] = rows - np.maximum.accumulate(rows * starts_of_runs(keys[order]))
+    return counts
+
+
+def last_match(key: Key, wanted: Key) -> Ints:
+    """For each wanted key, the last row that has it."""
+    if not len(key[0]):
+        return np.full(len(wanted[0]), -1)
+    keys, sought = packed(key, wanted)
+    rows = _last_up_to(keys, sought)
+    return np.where(keys[rows] == sought, rows, -1)
+
+
+def nth_match(key: Key, wanted: Key, nth: Ints) -> Ints:
+    """For each wanted key, its `nth` row counted from 0, or its last if it has too few."""
+    return as_of(key, occurrence(*key), wanted, nth)
+
+
+def as_of(key: Key, time: NDArray[Any], wanted: Key, when: NDArray[Any]) -> Ints:
+    """For each wanted key, its latest row whose time is not after `when`."""
+    if not len(time):
+        return np.full(len(when), -1)
+    keys, sought = packed(key, wanted)
+    rows = _last_up_to(*packed((keys, time), (sought, when)))
+    return np.where(keys[rows] == sought, rows, -1)
+
+
+def spread(counts: Ints) -> tuple[Ints, Ints]:
+    """For rows that each hold `counts` items: every item's row, and its place within that row."""
+    rows = np.repeat(np.arange(len(counts)), counts)
+    return rows, np.arange(len(rows)) - (np.cumsum(counts) - counts)[rows]
+
+
+def _last_up_to(keys: Ints, sought: Ints) -> Ints:
+    order = np.argsort(keys, kind="stable")
+    return pick(order, np.searchsorted(keys[order], sought, side="right") - 1)
+
+
+def _ranks(values: Ints) -> tuple[Ints, int]:
+    distinct, ranks = np.unique(values, return_inverse=True)
+    return ranks, len(distinct)

@@ -1,0 +1,1 @@
+"""The record layouts of raw captures, each declared once."""
