@@ -1,0 +1,1 @@
+"""Pure functions on slices and arrows, for the Timeline page."""

@@ -1,0 +1,1 @@
+"""The Timeline page: lanes, slices, selections, search and arrows."""

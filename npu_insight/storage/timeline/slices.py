@@ -1,0 +1,78 @@
+"""Lanes and slices, as the reader hands them out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+Ints = NDArray[Any]
+
+
+class Lane(msgspec.Struct, kw_only=True):
+    """A row of the table of lanes, with its number. The columns are described there."""
+
+    number: int
+    parent: int = -1
+    kind: str = "thread"
+    layer: str = "other"
+    device: int | None = None
+    process_id: str = ""
+    process_name: str = ""
+    label: str = ""
+    thread_id: str = ""
+    thread_name: str = ""
+    meta_type: str = ""
+    group_name: str = ""
+    rank_list: list[str] = []
+    series: list[str] = []
+    model_id: int | None = None
+    shown_depth: int = 0
+    shown_pid: str = ""
+    shown_tid: str = ""
+    searchable: bool = True
+    summarised: bool = True
+    max_depth: int = 0
+    first_slice: int = 0
+    slices: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Slices:
+    """Some slices, as read-only columns. `id` is the row in the store, and `name` a code of `Timeline.names`."""
+
+    id: Ints
+    start: Ints
+    duration: Ints
+    depth: Ints
+    name: Ints
+
+    @classmethod
+    def join(cls, parts: Sequence["Slices"]) -> "Slices":
+        if len(parts) == 1:
+            return parts[0]
+        if not parts:
+            return cls(*[np.empty(0, np.int64)] * len(cls.__slots__))
+        return cls(*(np.concatenate([getattr(part, column) for part in parts]) for column in cls.__slots__))
+
+    def __len__(self) -> int:
+        return len(self.id)
+
+    def __getitem__(self, rows: slice | Ints) -> "Slices":
+        return Slices(self.id[rows], self.start[rows], self.duration[rows], self.depth[rows], self.name[rows])
+
+    @property
+    def end(self) -> Ints:
+        end: Ints = self.start + self.duration
+        return end
+
+    def within(self, start: int, end: int) -> "Slices":
+        """Those that overlap or touch this stretch of time. The slices must be sorted by start."""
+        begun = self[: self.start.searchsorted(end, "right")]
+        inside = int(begun.start.searchsorted(start))
+        earlier = np.flatnonzero(begun[:inside].end >= start)
+        if len(earlier) == 0 or earlier[0] + len(earlier) == inside:
+            return begun[inside - len(earlier) :]
+        return Slices.join([begun[earlier], begun[inside:]])
