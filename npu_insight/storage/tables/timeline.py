@@ -35,17 +35,28 @@ LANES = Table(
         Column("thread_id", pa.string(), "The thread, stream or counter, within its process."),
         Column("thread_name", pa.string(), "The name of a thread or counter."),
         Column("meta_type", pa.string(), "The front end's name for this family of lanes."),
+        Column("device_id", pa.int32(), "The device that it belongs to; null on the host."),
+        Column("group_id", pa.string(), "The communication group that it shows."),
+        Column("group_ranks", pa.list_(pa.string()), "The ranks in that group."),
+        Column("model_id", pa.string(), "The model that a stream runs; empty if none."),
+        Column("event_process_id", pa.string(), "The process id that lists of events show."),
+        Column("event_thread_id", pa.string(), "The thread id that lists of events show."),
+        Column("in_summary", pa.bool_(), "Whether it counts towards the busy time of the lanes above it."),
+        Column("searchable", pa.bool_(), "Whether a search looks at its slices."),
+        Column("depth_hint", pa.int32(), "How many rows the front end reserves before it has asked for slices."),
         Column("series", pa.list_(pa.string()), "The series of a counter."),
         Column("max_depth", pa.int32(), "How many rows its slices take."),
         Column("first_slice", pa.int64(), "The number of its first slice."),
         Column("slices", pa.int64(), "How many slices it has."),
+        Column("first_value", pa.int64(), "The row of its first value among the counters."),
+        Column("samples", pa.int64(), "How many samples a counter has."),
     ),
 )
 
 NAMES = Table(
     "names",
     Part.TIMELINE,
-    "The dictionary of slice names, categories and colours. A code is a row.",
+    "The dictionary of slice names, categories and colours. A code is a row, and 0 is the empty text.",
     (Column("text", pa.string(), "The text."),),
     public=False,
 )
@@ -53,7 +64,7 @@ NAMES = Table(
 SLICES = Table(
     "slices",
     Part.TIMELINE,
-    "Timed events, sorted by lane, then by start, the longer first. A slice's number is its row.",
+    "Timed events, sorted by lane, then by start, then as the input lists them. A slice's number is its row.",
     (
         Column("lane", pa.int32(), "Its lane."),
         Column("start", pa.int64(), "When it began.", "ns"),
@@ -99,14 +110,28 @@ FLOWS = Table(
     ),
 )
 
+FLOW_CATEGORIES = Table(
+    "flow_categories",
+    Part.TIMELINE,
+    "The kinds of flow, in order of name. A kind whose ends never met has no flows.",
+    (
+        Column("category", pa.string(), "The kind."),
+        Column("first_flow", pa.int64(), "The row of its first flow."),
+        Column("flows", pa.int64(), "How many flows it has."),
+    ),
+    public=False,
+)
+
 COUNTERS = Table(
     "counters",
     Part.TIMELINE,
-    "Sampled values, sorted by lane and time.",
+    "Sampled values, sorted by lane and time. A sample has a row for each series of its lane, in order.",
     (
         Column("lane", pa.int32(), "Its lane."),
         Column("time", pa.int64(), "When it was sampled.", "ns"),
         Column("series", pa.int32(), "Which of the lane's series it belongs to."),
-        Column("value", pa.float64(), "The value."),
+        Column("value", pa.float64(), "The value; NaN where the sample lacks this series."),
+        Column("decimals", pa.int8(), "How many decimals the input wrote; -1 for as few as give the value."),
     ),
+    chunk_rows=1 << 16,
 )

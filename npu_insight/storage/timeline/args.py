@@ -1,0 +1,116 @@
+"""The arguments of slices: compressed in blocks, and turned into JSON only when someone asks."""
+
+import re
+from collections.abc import Collection, Sequence
+
+import numpy as np
+import orjson
+import pyarrow as pa
+
+from npu_insight.compute import compute
+from npu_insight.storage.format import pack, pack_table, unpack, unpack_table
+from npu_insight.storage.store import Store
+from npu_insight.storage.timeline.columns import Ints
+from npu_insight.storage.writer import StoreWriter
+
+BLOCK_SHIFT = 32
+_TABLE_ROWS = 1 << 14
+_TEXT_ROWS = 1 << 11
+_SMALL_DICTIONARY_BYTES = 1 << 15
+_TEXTS, _TABLE = b"J", b"A"
+_QUOTED = b"quoted"
+_TOKEN = re.compile(rb'("[^"\\]*(?:\\.[^"\\]*)*")|(-?[0-9][0-9.eE+-]*)|\s+')
+
+
+def pack_texts(joined: bytes) -> bytes:
+    """A block of JSON texts that are joined by NUL bytes, which JSON cannot hold."""
+    return _TEXTS + pack(joined)
+
+
+class ArgsWriter:
+    """Stores arguments, and gives the numbers by which slices refer to them. A store has one."""
+
+    def __init__(self, out: StoreWriter) -> None:
+        self._out = out
+        self.blocks = 0
+
+    def add_block(self, block: bytes) -> int:
+        """Store a packed block, and give the number of its first row."""
+        self._out.put_blob(_key(self.blocks), block)
+        self.blocks += 1
+        return (self.blocks - 1) << BLOCK_SHIFT
+
+    def add_texts(self, texts: Sequence[bytes]) -> Ints:
+        """JSON texts. Their numbers are shown as strings, exactly as written."""
+        parts = (texts[first : first + _TEXT_ROWS] for first in range(0, len(texts), _TEXT_ROWS))
+        return _numbers([self.add_block(pack_texts(b"\0".join(part))) for part in parts], _TEXT_ROWS, len(texts))
+
+    def add_table(self, rows: pa.Table, quoted: Collection[str] = ()) -> Ints:
+        """A row becomes an object without its nulls. Numbers in the `quoted` columns are shown as strings."""
+        rows = rows.replace_schema_metadata({_QUOTED: orjson.dumps(list(quoted))})
+        parts = (_trim_dictionaries(rows.slice(first, _TABLE_ROWS)) for first in range(0, len(rows), _TABLE_ROWS))
+        return _numbers([self.add_block(_TABLE + pack_table(part)) for part in parts], _TABLE_ROWS, len(rows))
+
+
+def _numbers(firsts: list[int], block_rows: int, count: int) -> Ints:
+    return np.add.outer(np.array(firsts, np.int64), np.arange(min(block_rows, count))).ravel()[:count]
+
+
+def _trim_dictionaries(rows: pa.Table) -> pa.Table:
+    """Each block holds its own dictionaries, so a large one is cut to the entries that the block uses."""
+    rows = rows.combine_chunks()
+    for index, column in enumerate(rows.columns):
+        if pa.types.is_dictionary(column.type) and column.chunk(0).dictionary.nbytes > _SMALL_DICTIONARY_BYTES:
+            used = column.chunk(0).indices.dictionary_encode()
+            trimmed = pa.DictionaryArray.from_arrays(used.indices, column.chunk(0).dictionary.take(used.dictionary))
+            rows = rows.set_column(index, rows.column_names[index], trimmed)
+    return rows
+
+
+def _key(block: int) -> str:
+    return f"args/{block}"
+
+
+async def read_args(store: Store, numbers: Sequence[int] | Ints) -> list[str]:
+    """The JSON text for each of these values of the slices' `args` column; empty where a slice has none."""
+    wanted: dict[int, list[int]] = {}
+    for number in {int(number) for number in numbers if number >= 0}:
+        wanted.setdefault(number >> BLOCK_SHIFT, []).append(number)
+    blocks = await store.blobs([_key(block) for block in wanted])
+
+    def decode() -> list[str]:
+        texts: dict[int, str] = {}
+        for block, group in zip(blocks, wanted.values(), strict=True):
+            texts.update(zip(group, decode_args(block, [number % (1 << BLOCK_SHIFT) for number in group]), strict=True))
+        return [texts.get(int(number), "") for number in numbers]
+
+    return await compute(len(blocks) * _TABLE_ROWS + len(numbers) * 100, decode)
+
+
+def decode_args(block: bytes, rows: Sequence[int]) -> list[str]:
+    """The JSON text of these rows of a block."""
+    if block.startswith(_TEXTS):
+        texts = unpack(block[1:]).split(b"\0")
+        return [_TOKEN.sub(_respell, texts[row]).decode(errors="replace") for row in rows]
+    table = unpack_table(block[1:])
+    quoted = set(orjson.loads(table.schema.metadata[_QUOTED]))
+    objects = (table.slice(row, 1).to_pylist()[0].items() for row in rows)
+    return [
+        orjson.dumps(
+            {key: str(value) if key in quoted else value for key, value in items if value is not None}
+        ).decode()
+        for items in objects
+    ]
+
+
+def _respell(token: re.Match[bytes]) -> bytes:
+    """Drop blanks and needless escapes, and quote numbers, since a browser would round the long ones."""
+    text, number = token.groups()
+    if number:
+        return b'"' + number + b'"'
+    if text and (b"\\u" in text or b"\\/" in text):
+        try:
+            return orjson.dumps(orjson.loads(text))
+        except orjson.JSONDecodeError:  # half of a surrogate pair can only be written as an escape
+            pass
+    return text or b""

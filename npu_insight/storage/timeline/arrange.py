@@ -1,0 +1,59 @@
+"""Putting slices in their stored order, with their depths. This is pure, so that it can run in any process."""
+
+import itertools
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from npu_insight.storage.timeline.binding import bind_sources, bind_targets
+from npu_insight.storage.timeline.columns import Codes, Ints, order_by_code, run_bounds
+from npu_insight.storage.timeline.depths import assign_depths
+from npu_insight.storage.timeline.model import Slices
+
+
+class Arranged(NamedTuple):
+    """The slices of some whole lanes, as the columns of `SLICES`."""
+
+    lane: Codes
+    start: Ints
+    duration: Ints
+    depth: Codes
+    name: Codes
+    category: Codes
+    color: Codes
+    args: Ints
+
+    def bind(self, lane: Codes, time: Ints, is_source: NDArray[np.bool_]) -> Ints:
+        """The row on which each end of a flow lies, or -1."""
+        rows, order = np.full(len(lane), -1), order_by_code(lane)
+        for low, high in itertools.pairwise(run_bounds(lane[order]).tolist()):
+            ends = order[low:high]
+            first, stop = (self.lane.searchsorted(lane[ends[0]], side) for side in ("left", "right"))
+            start, sources, targets = self.start[first:stop], ends[is_source[ends]], ends[~is_source[ends]]
+            if len(sources):
+                rows[sources] = bind_sources(start, start + self.duration[first:stop], time[sources])
+            rows[targets] = bind_targets(start, time[targets])
+            rows[ends[rows[ends] >= 0]] += first
+        return rows
+
+
+def arrange(slices: Slices, group: Ints | None = None) -> tuple[Arranged, Ints]:
+    """Sort slices whose `lane` is a lane's number. Also gives, for each sorted row, the row that it was."""
+    order = order_by_code(slices.lane)
+    lane, start = slices.lane[order], slices.start[order]
+    stretches = [slice(low, high) for low, high in itertools.pairwise(run_bounds(lane).tolist())]
+    for rows in stretches:
+        if (start[rows][1:] < start[rows][:-1]).any():
+            by_time = np.argsort(start[rows], kind="stable")
+            start[rows], order[rows] = start[rows][by_time], order[rows][by_time]
+    end = np.maximum(slices.end[order], start)
+    depth = np.empty(len(order), np.int32)
+    for rows in stretches:
+        depth[rows] = assign_depths(start[rows], end[rows], None if group is None else group[order[rows]])
+    name, category, color = (
+        np.zeros(len(order), np.int32) if codes is None else codes[order]
+        for codes in (slices.name, slices.category, slices.color)
+    )
+    args = np.full(len(order), -1) if slices.args is None else slices.args[order]
+    return Arranged(lane, start, end - start, depth, name, category, color, args), order

@@ -1,0 +1,96 @@
+"""What a parser hands to the timeline's writer. Times are absolute nanoseconds."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from npu_insight.storage.tables.timeline import Layer
+from npu_insight.storage.timeline.columns import Codes, Ints
+
+
+class Samples(NamedTuple):
+    """A counter's samples, in any order."""
+
+    time: Ints
+    values: NDArray[np.float64]
+    """A row per sample and a column per series; one series may be a plain vector."""
+    decimals: NDArray[np.int8] | int = -1
+    """For all values or for each: how many decimals to show, or -1 for as few as give the value."""
+
+
+@dataclass
+class Lane:
+    """A node of the lane tree. `LANES` describes the fields that it shares."""
+
+    kind: str
+    key: int | None = None
+    """The small number by which the parser's slices and flows name this lane."""
+    layer: Layer = Layer.OTHER
+    process_id: str = ""
+    process_name: str = ""
+    label: str = ""
+    thread_id: str = ""
+    thread_name: str = ""
+    meta_type: str = ""
+    device_id: int | None = None
+    group_id: str = ""
+    group_ranks: list[str] = field(default_factory=list)
+    model_id: str = ""
+    event_process_id: str | None = None
+    """None stands for `process_id`."""
+    event_thread_id: str | None = None
+    """None stands for `thread_id`."""
+    in_summary: bool = True
+    searchable: bool = True
+    depth_hint: int = 0
+    series: list[str] = field(default_factory=list)
+    samples: Samples | None = None
+    children: list["Lane"] = field(default_factory=list)
+
+
+def flatten(lanes: Sequence[Lane], parent: int = -1, first: int = 0) -> Iterator[tuple[Lane, int]]:
+    """Each lane of a tree in display order, with its parent's place in that order."""
+    for lane in lanes:
+        below = list(flatten(lane.children, first, first + 1))
+        yield lane, parent
+        yield from below
+        first += 1 + len(below)
+
+
+class Slices(NamedTuple):
+    """Slices, in any order. Those that start together keep this order, so list the outer one first."""
+
+    lane: Codes
+    """A lane's `key`."""
+    start: Ints
+    end: Ints
+    name: Codes
+    """An index into the names, as are `category` and `color`."""
+    category: Codes | None = None
+    color: Codes | None = None
+    args: Ints | None = None
+    """What `ArgsWriter` gave, or -1."""
+
+
+class Ends(NamedTuple):
+    """One end of each of many flows: slices, or else lanes and times, for which the writer finds the slices."""
+
+    slice: Ints | None = None
+    """An index into the `Slices`."""
+    lane: Codes | None = None
+    time: Ints | None = None
+    """With `slice`, None stands for its start."""
+
+
+class Flows(NamedTuple):
+    """Flows of one category."""
+
+    category: str
+    source: Ends
+    target: Ends
+    ids: Ints | pa.Array | None = None
+    name: str = ""

@@ -1,0 +1,159 @@
+"""Writing a timeline: all at once with `write_timeline`, or some lanes at a time with `TimelineWriter`."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from npu_insight.storage.tables.timeline import COUNTERS, FLOW_CATEGORIES, FLOWS, LANES, NAMES, RUNS, SLICES
+from npu_insight.storage.timeline.arrange import Arranged, arrange
+from npu_insight.storage.timeline.columns import Codes, Ints, run_bounds, to_arrow, to_table, to_texts
+from npu_insight.storage.timeline.model import Ends, Flows, Lane, Samples, Slices, flatten
+from npu_insight.storage.writer import StoreWriter
+
+
+class Bound(NamedTuple):
+    """One end of each of many flows, by the numbers of the stored lanes and slices."""
+
+    lane: Codes
+    time: Ints
+    slice: Ints
+
+
+class TimelineWriter:
+    """Takes slices in order of lane and flows in order of category, and then must be finished."""
+
+    def __init__(self, out: StoreWriter, lanes: Sequence[Lane]) -> None:
+        self._out = out
+        self._lanes = list(flatten(lanes))
+        keys = {lane.key: number for number, (lane, _) in enumerate(self._lanes) if lane.key is not None}
+        self.lane_numbers = np.full(max(keys, default=-1) + 1, -1, np.int32)
+        """The stored number of the lane with each key."""
+        self.lane_numbers[list(keys)] = list(keys.values())
+        self._slices = np.zeros(len(self._lanes), np.int64)
+        self._depths = np.zeros(len(self._lanes), np.int32)
+        self._rows = 0
+        self._flows: dict[str, int] = {}
+
+    def add_slices(self, slices: Arranged) -> None:
+        """Add whole lanes, which come after those added before."""
+        if not len(slices.lane):
+            return
+        self._out.append(SLICES, to_table(**slices._asdict()))
+        chunk_starts = np.arange(-self._rows % SLICES.chunk_rows, len(slices.lane), SLICES.chunk_rows)
+        bounds = np.union1d(run_bounds(slices.lane), chunk_starts)
+        first, counts = bounds[:-1], np.diff(bounds)
+        lane, start = slices.lane[first], slices.start[first]
+        end = np.maximum.reduceat(slices.start + slices.duration, first)
+        self._out.append(RUNS, to_table(lane=lane, first_slice=first + self._rows, slices=counts, start=start, end=end))
+        self._out.cover(start.min(), end.max())
+        np.add.at(self._slices, lane, counts)
+        np.maximum.at(self._depths, lane, np.maximum.reduceat(slices.depth, first) + 1)
+        self._rows += len(slices.lane)
+
+    def add_flows(self, category: str, source: Bound, target: Bound, ids: pa.Array, names: pa.Array) -> None:
+        """Add all flows of a category, which comes after those added before."""
+        self._flows[category] = len(source.time)
+        order = np.argsort(source.time, kind="stable")
+        rows = to_table(
+            name=names,
+            flow_id=ids,
+            **{f"from_{name}": column for name, column in source._asdict().items()},
+            **{f"to_{name}": column for name, column in target._asdict().items()},
+        )
+        kind = pa.DictionaryArray.from_arrays(to_arrow(np.zeros(len(order), np.int32)), to_texts([category]))
+        self._out.append(FLOWS, rows.take(to_arrow(order)).append_column("category", kind))
+
+    def finish(self, names: Sequence[str]) -> None:
+        """Write the counters, the lanes and the names, of which the first must be empty."""
+        self._out.append(NAMES, to_table(text=to_texts(names)))
+        flows = np.array(list(self._flows.values()), np.int64)
+        categories = to_texts(list(self._flows))
+        self._out.append(FLOW_CATEGORIES, to_table(category=categories, first_flow=flows.cumsum() - flows, flows=flows))
+        rows, first_slice, first_value = [], 0, 0
+        for number, (lane, parent) in enumerate(self._lanes):
+            slices = int(self._slices[number])
+            samples = self._add_samples(number, lane.samples) if lane.samples else 0
+            rows.append(
+                vars(lane)
+                | {
+                    "parent": parent,
+                    "layer": lane.layer.value,
+                    "event_process_id": lane.process_id if lane.event_process_id is None else lane.event_process_id,
+                    "event_thread_id": lane.thread_id if lane.event_thread_id is None else lane.event_thread_id,
+                    "max_depth": int(self._depths[number]),
+                    "first_slice": first_slice,
+                    "slices": slices,
+                    "first_value": first_value,
+                    "samples": samples,
+                }
+            )
+            first_slice, first_value = first_slice + slices, first_value + samples * len(lane.series)
+        self._out.append(LANES, pa.Table.from_pylist(rows, LANES.schema))
+
+    def _add_samples(self, lane: int, samples: Samples) -> int:
+        if not len(samples.time):
+            return 0
+        order = np.argsort(samples.time, kind="stable")
+        values = np.asarray(samples.values, np.float64).reshape(len(order), -1)
+        decimals = np.asarray(samples.decimals, np.int8)
+        decimals = decimals.reshape(values.shape) if decimals.size == values.size else decimals
+        rows = to_table(
+            lane=np.full(values.size, lane, np.int32),
+            time=np.repeat(samples.time[order], values.shape[1]),
+            series=np.tile(np.arange(values.shape[1], dtype=np.int32), len(order)),
+            value=values[order].ravel(),
+            decimals=np.broadcast_to(decimals, values.shape)[order].ravel(),
+        )
+        self._out.append(COUNTERS, rows)
+        self._out.cover(samples.time[order[0]], samples.time[order[-1]])
+        return len(order)
+
+
+def write_timeline(
+    out: StoreWriter, lanes: Sequence[Lane], names: Sequence[str], slices: Slices, flows: Sequence[Flows] = ()
+) -> None:
+    """Write a whole timeline that is in memory. `names` may repeat a text, and `flows` a category."""
+    writer = TimelineWriter(out, lanes)
+    known = {"": 0}
+    codes = np.array([known.setdefault(name, len(known)) for name in names], np.int32)
+    slices = slices._replace(
+        lane=writer.lane_numbers[slices.lane],
+        name=codes[slices.name],
+        category=None if slices.category is None else codes[slices.category],
+        color=None if slices.color is None else codes[slices.color],
+    )
+    if (slices.lane < 0).any():
+        raise ValueError("a slice is on a lane that is not in the tree")
+    arranged, order = arrange(slices)
+    writer.add_slices(arranged)
+    stored_row = np.empty_like(order)
+    stored_row[order] = np.arange(len(order))
+
+    def bind(ends: Ends, is_source: bool) -> Bound:
+        if ends.slice is not None:
+            rows = stored_row[ends.slice]
+            return Bound(arranged.lane[rows], arranged.start[rows] if ends.time is None else ends.time, rows)
+        assert ends.lane is not None and ends.time is not None
+        lane = writer.lane_numbers[ends.lane]
+        return Bound(lane, ends.time, arranged.bind(lane, ends.time, np.full(len(lane), is_source)))
+
+    for category in sorted({part.category for part in flows}):
+        parts = [part for part in flows if part.category == category]
+        sources, targets = [bind(part.source, True) for part in parts], [bind(part.target, False) for part in parts]
+        counts = [len(source.time) for source in sources]
+        writer.add_flows(
+            category,
+            Bound(*map(np.concatenate, zip(*sources, strict=True))),
+            Bound(*map(np.concatenate, zip(*targets, strict=True))),
+            pa.concat_arrays([_id_texts(part.ids, count) for part, count in zip(parts, counts, strict=True)]),
+            to_texts([part.name for part in parts]).take(to_arrow(np.repeat(np.arange(len(parts)), counts))),
+        )
+    writer.finish(list(known))
+
+
+def _id_texts(ids: Ints | pa.Array | None, count: int) -> pa.Array:
+    if ids is None:
+        return pa.nulls(count, pa.string())
+    return (to_arrow(ids) if isinstance(ids, np.ndarray) else ids).cast(pa.string())
