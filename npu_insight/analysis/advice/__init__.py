@@ -1,0 +1,1 @@
+"""The advisors: which calls and kernels to change, and how."""

@@ -1,0 +1,1 @@
+"""The statistics under the timeline."""
