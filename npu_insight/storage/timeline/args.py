@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import orjson
@@ -10,7 +11,7 @@ import pyarrow as pa
 from npu_insight.compute import compute
 from npu_insight.storage.format import pack, pack_table, unpack, unpack_table
 from npu_insight.storage.store import Store
-from npu_insight.storage.timeline.columns import Ints
+from npu_insight.storage.timeline.columns import Ints, to_arrow
 from npu_insight.storage.writer import StoreWriter
 
 BLOCK_SHIFT = 32
@@ -18,8 +19,17 @@ _TABLE_ROWS = 1 << 14
 _TEXT_ROWS = 1 << 11
 _SMALL_DICTIONARY_BYTES = 1 << 15
 _TEXTS, _TABLE = b"J", b"A"
-_QUOTED = b"quoted"
+_ROLES = b"roles"
 _TOKEN = re.compile(rb'("[^"\\]*(?:\\.[^"\\]*)*")|(-?[0-9][0-9.eE+-]*)|\s+')
+
+
+class Args(NamedTuple):
+    """The arguments of one slice."""
+
+    text: str
+    """JSON; empty if the slice has none."""
+    aside: dict[str, str]
+    """Values that are shown apart from the rest, such as a kernel's shapes."""
 
 
 def pack_texts(joined: bytes) -> bytes:
@@ -45,9 +55,9 @@ class ArgsWriter:
         parts = (texts[first : first + _TEXT_ROWS] for first in range(0, len(texts), _TEXT_ROWS))
         return _numbers([self.add_block(pack_texts(b"\0".join(part))) for part in parts], _TEXT_ROWS, len(texts))
 
-    def add_table(self, rows: pa.Table, quoted: Collection[str] = ()) -> Ints:
+    def add_table(self, rows: pa.Table, quoted: Collection[str] = (), aside: Collection[str] = ()) -> Ints:
         """A row becomes an object without its nulls. Numbers in the `quoted` columns are shown as strings."""
-        rows = rows.replace_schema_metadata({_QUOTED: orjson.dumps(list(quoted))})
+        rows = rows.replace_schema_metadata({_ROLES: orjson.dumps([list(quoted), list(aside)])})
         parts = (_trim_dictionaries(rows.slice(first, _TABLE_ROWS)) for first in range(0, len(rows), _TABLE_ROWS))
         return _numbers([self.add_block(_TABLE + pack_table(part)) for part in parts], _TABLE_ROWS, len(rows))
 
@@ -71,36 +81,35 @@ def _key(block: int) -> str:
     return f"args/{block}"
 
 
-async def read_args(store: Store, numbers: Sequence[int] | Ints) -> list[str]:
-    """The JSON text for each of these values of the slices' `args` column; empty where a slice has none."""
+async def read_args(store: Store, numbers: Sequence[int] | Ints) -> list[Args]:
+    """What these values of the slices' `args` column stand for."""
     wanted: dict[int, list[int]] = {}
     for number in {int(number) for number in numbers if number >= 0}:
         wanted.setdefault(number >> BLOCK_SHIFT, []).append(number)
     blocks = await store.blobs([_key(block) for block in wanted])
 
-    def decode() -> list[str]:
-        texts: dict[int, str] = {}
+    def decode() -> list[Args]:
+        found = {-1: Args("", {})}
         for block, group in zip(blocks, wanted.values(), strict=True):
-            texts.update(zip(group, decode_args(block, [number % (1 << BLOCK_SHIFT) for number in group]), strict=True))
-        return [texts.get(int(number), "") for number in numbers]
+            found.update(zip(group, decode_args(block, [number % (1 << BLOCK_SHIFT) for number in group]), strict=True))
+        return [found[int(number)] for number in numbers]
 
     return await compute(len(blocks) * _TABLE_ROWS + len(numbers) * 100, decode)
 
 
-def decode_args(block: bytes, rows: Sequence[int]) -> list[str]:
-    """The JSON text of these rows of a block."""
+def decode_args(block: bytes, rows: Sequence[int]) -> list[Args]:
+    """These rows of a block."""
     if block.startswith(_TEXTS):
         texts = unpack(block[1:]).split(b"\0")
-        return [_TOKEN.sub(_respell, texts[row]).decode(errors="replace") for row in rows]
+        return [Args(_TOKEN.sub(_respell, texts[row]).decode(errors="replace"), {}) for row in rows]
     table = unpack_table(block[1:])
-    quoted = set(orjson.loads(table.schema.metadata[_QUOTED]))
-    objects = (table.slice(row, 1).to_pylist()[0].items() for row in rows)
-    return [
-        orjson.dumps(
-            {key: str(value) if key in quoted else value for key, value in items if value is not None}
-        ).decode()
-        for items in objects
-    ]
+    quoted, aside = map(set, orjson.loads(table.schema.metadata[_ROLES]))
+    found = []
+    for row in table.take(to_arrow(np.array(rows, np.int64))).to_pylist():
+        shown = {key: str(value) if key in quoted else value for key, value in row.items() if value is not None}
+        beside = {key: str(shown.pop(key)) for key in aside if key in shown}
+        found.append(Args(orjson.dumps(shown).decode(), beside))
+    return found
 
 
 def _respell(token: re.Match[bytes]) -> bytes:

@@ -13,6 +13,10 @@ Codes = NDArray[np.int32]
 
 def to_arrow(values: NDArray[Any]) -> pa.Array:
     """A numeric array, without a copy if it is contiguous."""
+    if values.dtype == np.bool_:
+        return pa.Array.from_buffers(
+            pa.bool_(), len(values), [None, pa.py_buffer(np.packbits(values, bitorder="little"))]
+        )
     buffer = pa.py_buffer(np.ascontiguousarray(values))
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, buffer])
 
@@ -32,6 +36,10 @@ def to_texts(texts: Sequence[str]) -> pa.Array:
     offsets = np.zeros(len(encoded) + 1, np.int32)
     np.cumsum(np.fromiter(map(len, encoded), np.int32, len(encoded)), out=offsets[1:])
     return pa.StringArray.from_buffers(len(encoded), pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded)))
+
+
+def to_coded(codes: Codes, texts: Sequence[str]) -> pa.Array:
+    return pa.DictionaryArray.from_arrays(to_arrow(codes), to_texts(texts))
 
 
 def run_bounds(values: NDArray[Any]) -> Ints:

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
 from npu_insight.storage.tables.timeline import Layer
@@ -36,17 +35,15 @@ class Lane:
     thread_id: str = ""
     thread_name: str = ""
     meta_type: str = ""
-    device_id: int | None = None
-    group_id: str = ""
-    group_ranks: list[str] = field(default_factory=list)
-    model_id: str = ""
-    event_process_id: str | None = None
-    """None stands for `process_id`."""
-    event_thread_id: str | None = None
-    """None stands for `thread_id`."""
-    in_summary: bool = True
+    device: int | None = None
+    group_name: str = ""
+    rank_list: list[str] = field(default_factory=list)
+    model_id: int | None = None
+    shown_pid: str = ""
+    shown_tid: str = ""
+    summarised: bool = True
     searchable: bool = True
-    depth_hint: int = 0
+    shown_depth: int = 0
     series: list[str] = field(default_factory=list)
     samples: Samples | None = None
     children: list["Lane"] = field(default_factory=list)
@@ -92,5 +89,8 @@ class Flows(NamedTuple):
     category: str
     source: Ends
     target: Ends
-    ids: Ints | pa.Array | None = None
+    ids: Ints | None = None
+    """Flows with one id, of any category, are shown together. With None, each stands alone."""
+    in_category: NDArray[np.bool_] | bool = True
+    in_details: NDArray[np.bool_] | bool = True
     name: str = ""

@@ -1,14 +1,16 @@
 """Writing a timeline: all at once with `write_timeline`, or some lanes at a time with `TimelineWriter`."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from npu_insight.storage.tables.timeline import COUNTERS, FLOW_CATEGORIES, FLOWS, LANES, NAMES, RUNS, SLICES
 from npu_insight.storage.timeline.arrange import Arranged, arrange
-from npu_insight.storage.timeline.columns import Codes, Ints, run_bounds, to_arrow, to_table, to_texts
+from npu_insight.storage.timeline.columns import Codes, Ints, run_bounds, to_arrow, to_coded, to_table, to_texts
+from npu_insight.storage.timeline.indexes import write_indexes
 from npu_insight.storage.timeline.model import Ends, Flows, Lane, Samples, Slices, flatten
 from npu_insight.storage.writer import StoreWriter
 
@@ -34,6 +36,7 @@ class TimelineWriter:
         self._slices = np.zeros(len(self._lanes), np.int64)
         self._depths = np.zeros(len(self._lanes), np.int32)
         self._rows = 0
+        self._indexed = [(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, np.int32))]
         self._flows: dict[str, int] = {}
 
     def add_slices(self, slices: Arranged) -> None:
@@ -51,19 +54,20 @@ class TimelineWriter:
         np.add.at(self._slices, lane, counts)
         np.maximum.at(self._depths, lane, np.maximum.reduceat(slices.depth, first) + 1)
         self._rows += len(slices.lane)
+        self._indexed.append((slices.start, slices.duration, slices.name))
 
-    def add_flows(self, category: str, source: Bound, target: Bound, ids: pa.Array, names: pa.Array) -> None:
-        """Add all flows of a category, which comes after those added before."""
+    def add_flows(self, category: str, source: Bound, target: Bound, **columns: NDArray[Any] | pa.Array) -> None:
+        """Add all flows of a category, which comes after those added before, with further columns of `FLOWS`."""
         self._flows[category] = len(source.time)
-        order = np.argsort(source.time, kind="stable")
         rows = to_table(
-            name=names,
-            flow_id=ids,
+            category=to_coded(np.zeros(len(source.time), np.int32), [category]),
             **{f"from_{name}": column for name, column in source._asdict().items()},
             **{f"to_{name}": column for name, column in target._asdict().items()},
+            **columns,
         )
-        kind = pa.DictionaryArray.from_arrays(to_arrow(np.zeros(len(order), np.int32)), to_texts([category]))
-        self._out.append(FLOWS, rows.take(to_arrow(order)).append_column("category", kind))
+        if (source.time[1:] < source.time[:-1]).any():
+            rows = rows.take(to_arrow(np.argsort(source.time, kind="stable")))
+        self._out.append(FLOWS, rows)
 
     def finish(self, names: Sequence[str]) -> None:
         """Write the counters, the lanes and the names, of which the first must be empty."""
@@ -80,8 +84,8 @@ class TimelineWriter:
                 | {
                     "parent": parent,
                     "layer": lane.layer.value,
-                    "event_process_id": lane.process_id if lane.event_process_id is None else lane.event_process_id,
-                    "event_thread_id": lane.thread_id if lane.event_thread_id is None else lane.event_thread_id,
+                    "shown_pid": lane.shown_pid or lane.process_id,
+                    "shown_tid": lane.shown_tid or lane.thread_id,
                     "max_depth": int(self._depths[number]),
                     "first_slice": first_slice,
                     "slices": slices,
@@ -90,7 +94,9 @@ class TimelineWriter:
                 }
             )
             first_slice, first_value = first_slice + slices, first_value + samples * len(lane.series)
-        self._out.append(LANES, pa.Table.from_pylist(rows, LANES.schema))
+        lanes = pa.Table.from_pylist(rows, LANES.schema)
+        self._out.append(LANES, lanes)
+        write_indexes(self._out, lanes, *map(np.concatenate, zip(*self._indexed, strict=True)))
 
     def _add_samples(self, lane: int, samples: Samples) -> int:
         if not len(samples.time):
@@ -139,21 +145,24 @@ def write_timeline(
         lane = writer.lane_numbers[ends.lane]
         return Bound(lane, ends.time, arranged.bind(lane, ends.time, np.full(len(lane), is_source)))
 
+    unnamed = -1
     for category in sorted({part.category for part in flows}):
         parts = [part for part in flows if part.category == category]
-        sources, targets = [bind(part.source, True) for part in parts], [bind(part.target, False) for part in parts]
-        counts = [len(source.time) for source in sources]
+        columns = []
+        for number, part in enumerate(parts):
+            source = bind(part.source, True)
+            count = len(source.time)
+            ids = np.arange(unnamed, (unnamed := unnamed - count), -1) if part.ids is None else part.ids
+            extras = (np.broadcast_to(value, count) for value in (np.int32(number), part.in_category, part.in_details))
+            columns.append((*source, *bind(part.target, False), ids, *extras))
+        *ends, ids, name, in_category, in_details = map(np.concatenate, zip(*columns, strict=True))
         writer.add_flows(
             category,
-            Bound(*map(np.concatenate, zip(*sources, strict=True))),
-            Bound(*map(np.concatenate, zip(*targets, strict=True))),
-            pa.concat_arrays([_id_texts(part.ids, count) for part, count in zip(parts, counts, strict=True)]),
-            to_texts([part.name for part in parts]).take(to_arrow(np.repeat(np.arange(len(parts)), counts))),
+            Bound(*ends[:3]),
+            Bound(*ends[3:]),
+            flow_id=ids,
+            name=to_coded(name, [part.name for part in parts]),
+            in_category=in_category,
+            in_details=in_details,
         )
     writer.finish(list(known))
-
-
-def _id_texts(ids: Ints | pa.Array | None, count: int) -> pa.Array:
-    if ids is None:
-        return pa.nulls(count, pa.string())
-    return (to_arrow(ids) if isinstance(ids, np.ndarray) else ids).cast(pa.string())
