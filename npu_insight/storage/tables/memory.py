@@ -1,8 +1,9 @@
-"""Device memory."""
+"""Device memory. The Memory page counts time from the start of its store's span."""
 
 import pyarrow as pa
 
 from npu_insight.storage.table import Column, Part, Table
+from npu_insight.storage.tables.kernels import LABEL
 
 ALLOCATIONS = Table(
     "allocations",
@@ -10,7 +11,7 @@ ALLOCATIONS = Table(
     "A row per block of memory that an operator asked for.",
     (
         Column("device_id", pa.int32(), "The device."),
-        Column("name", pa.string(), "The operator."),
+        Column("name", LABEL, "The operator."),
         Column("size", pa.float64(), "The block's size.", "bytes"),
         Column("allocated_at", pa.int64(), "When it was allocated; null if before the capture.", "ns"),
         Column("released_at", pa.int64(), "When it was released; null if after the capture.", "ns"),
@@ -23,7 +24,7 @@ ALLOCATIONS = Table(
         Column("release_allocated", pa.float64(), "All allocated memory at its release.", "bytes"),
         Column("release_reserved", pa.float64(), "All reserved memory at its release.", "bytes"),
         Column("release_active", pa.float64(), "All active memory at its release.", "bytes"),
-        Column("stream", pa.string(), "The stream's address."),
+        Column("stream", LABEL, "The stream's address."),
     ),
 )
 
@@ -33,12 +34,12 @@ MEMORY_RECORDS = Table(
     "The totals of an allocator or of the process, over time.",
     (
         Column("device_id", pa.int32(), "The device."),
-        Column("component", pa.string(), "Whose totals: `PTA`, `GE`, `PTA+GE`, `MindSpore`, `APP` and the like."),
+        Column("component", LABEL, "Whose totals: `PTA`, `GE`, `PTA+GE`, `MindSpore`, `APP` and the like."),
         Column("time", pa.int64(), "When.", "ns"),
         Column("allocated", pa.float64(), "Memory in use by tensors.", "bytes"),
         Column("reserved", pa.float64(), "Memory taken from the device.", "bytes"),
         Column("active", pa.float64(), "Memory in use or not yet reusable.", "bytes"),
-        Column("stream", pa.string(), "The stream's address."),
+        Column("stream", LABEL, "The stream's address."),
     ),
 )
 
@@ -48,7 +49,7 @@ MODULE_MEMORY = Table(
     "Memory reserved by each CANN component, over time.",
     (
         Column("device_id", pa.int32(), "The device."),
-        Column("component", pa.string(), "The component."),
+        Column("component", LABEL, "The component."),
         Column("time", pa.int64(), "When.", "ns"),
         Column("reserved", pa.float64(), "Memory taken from the device.", "bytes"),
     ),
@@ -59,10 +60,10 @@ STATIC_MEMORY = Table(
     Part.MEMORY,
     "The planned memory of static graphs.",
     (
-        Column("device", pa.string(), "The device, or `host`."),
-        Column("name", pa.string(), "The operator, or `TOTAL`."),
-        Column("model", pa.string(), "The model."),
-        Column("graph_id", pa.string(), "The graph."),
+        Column("device", LABEL, "The device, or `host`."),
+        Column("name", LABEL, "The operator, or `TOTAL`."),
+        Column("model", LABEL, "The model."),
+        Column("graph_id", LABEL, "The graph."),
         Column("first_node", pa.int64(), "The node at which the block is allocated."),
         Column("last_node", pa.int64(), "The node after which it is released."),
         Column("size", pa.float64(), "The block's size.", "bytes"),
