@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from npu_insight.parsers.joins import Ints
+from npu_insight.joins import Ints
 
 
 class Intervals(NamedTuple):
