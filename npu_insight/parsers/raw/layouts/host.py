@@ -40,7 +40,8 @@ TASK_TRACK = compact(
     kernel_name=("<u8", 40),
     blocks=("<u2", 48),
     argument_bytes=("<u2", 50),
-    mix_ratio=("u1", 52),
+    mix_ratio=("<u2", 52),
+    simt_block=("(3,)<u2", 54),
 )
 NODE_BASIC_INFO = compact(
     "node_basic_info",

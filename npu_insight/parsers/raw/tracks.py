@@ -1,0 +1,91 @@
+"""The events of a capture's timeline, as columns, on the processes and threads of the vendor's timeline JSON."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from npu_insight.parsers.raw.folder import Folder
+from npu_insight.parsers.raw.keys import Ints
+from npu_insight.parsers.raw.text import Text
+
+HOST_SLOT = 31
+MARKS, CANN, DPU, HARDWARE, FREQUENCY, COMMUNICATION, MEMORY, OVERLAP = 6, 7, 8, 14, 15, 17, 20, 30
+"""Sort indexes of the processes."""
+
+Column = NDArray[Any] | Text
+
+
+@dataclass(frozen=True)
+class Process:
+    """A group of lanes."""
+
+    pid: int
+    name: str
+    label: str
+    sort_index: int
+
+
+def process(folder: Folder, name: str, sort_index: int, slot: int, label: str) -> Process:
+    """Its id holds the profiled process, the sort index and the device."""
+    return Process(folder.pid * 1024 + sort_index * 32 + slot, name, label, sort_index)
+
+
+def host_process(host: Folder, name: str, sort_index: int) -> Process:
+    return process(host, name, sort_index, HOST_SLOT, "CPU")
+
+
+def device_process(device: Folder, name: str, sort_index: int) -> Process:
+    return process(device, name, sort_index, device.device or 0, f"NPU {device.device or 0}")
+
+
+@dataclass(frozen=True)
+class Slices:
+    """Timed events of one process, with the same arguments. Times are Unix ns."""
+
+    process: Process
+    thread: Ints
+    thread_name: Callable[[int], str]
+    name: Text
+    start: Ints
+    end: Ints
+    args: dict[str, Column] = field(default_factory=dict)
+    category: str = ""
+    empty_threads: tuple[int, ...] = ()
+    """Threads that are shown even without a slice."""
+
+    def threads(self) -> dict[int, str]:
+        return {tid: self.thread_name(tid) for tid in sorted({*np.unique(self.thread).tolist(), *self.empty_threads})}
+
+
+@dataclass(frozen=True)
+class Points:
+    """Instants on the threads of one process."""
+
+    process: Process
+    thread: Ints
+    time: Ints
+
+
+@dataclass(frozen=True)
+class Flows:
+    """An arrow from each source to the target in the same row. Each end is the start of a slice."""
+
+    category: str
+    source: Points
+    target: Points
+
+
+@dataclass(frozen=True)
+class Counter:
+    """A sampled quantity, with one value per series and time."""
+
+    process: Process
+    name: str
+    time: Ints
+    series: dict[str, NDArray[Any]]
+
+
+Track = Slices | Flows | Counter
