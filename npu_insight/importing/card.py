@@ -23,16 +23,16 @@ class Card:
         self.loads: list[Load] = []
         self._importer = importer
         self._nothing = Store(importer.memo)
-        self._closed = False
+        self.closed = False
 
     def start(self) -> None:
-        if self._closed:
+        if self.closed:
             raise RequestError("the profile was closed")
         for job in self.profile.jobs[len(self.loads) :]:
             self.loads.append(self._importer.acquire(job))
 
     def close(self) -> None:
-        self._closed = True
+        self.closed = True
         while self.loads:
             self._importer.release(self.loads.pop())
 

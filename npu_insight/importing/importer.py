@@ -96,7 +96,7 @@ class Importer:
             if self._loads.get(load.key) is load:
                 del self._loads[load.key]
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         for load in self._loads.values():
             if load.task:
                 load.task.cancel()

@@ -43,7 +43,6 @@ class _Worker:
                 [sys.executable, "-c", _START.format(path=sys.path, preload=self._preload)],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
                 creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
             )
         return self._process

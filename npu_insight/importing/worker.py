@@ -11,6 +11,8 @@ import threading
 import traceback
 from typing import IO
 
+from npu_insight.process import keep_lean
+
 
 def send(stream: IO[bytes], message: bytes) -> None:
     stream.write(len(message).to_bytes(8, "little"))
@@ -45,6 +47,7 @@ def _answer(call: bytes) -> bytes:
 
 
 def main(preload: list[str]) -> None:
+    keep_lean()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     results = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())

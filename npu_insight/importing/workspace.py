@@ -25,7 +25,8 @@ class Workspace:
         self.baseline: Card | None = None
         self.changing = asyncio.Lock()
         """Held while cards come or go, so that such requests take effect in the order they were sent."""
-        self.announced: set[Card] = set()
+        self.shown: set[Card] = set()
+        """The cards on the client's timeline. A large project's other cards wait until they are asked for."""
         self._tasks: set[asyncio.Task[None]] = set()
 
     def card(self, rank_id: str = "", db_path: str = "") -> Card:
@@ -47,16 +48,16 @@ class Workspace:
         return [*self.cards.values(), *filter(None, [self.baseline])]
 
     async def origin(self, card: Card) -> int:
-        """The time that is 0 on the wire, once this card's timeline has loaded: the earliest of all loaded cards."""
+        """The time that is 0 on the wire, once this card's timeline has loaded: the earliest of the shown cards."""
         card.start()
         if load := card.load(Part.TIMELINE) or card.load(Part.MEMORY):
             await load.wait()
-        return min((span[0] for each in self.all_cards() if (span := each.span)), default=0)
+        return min((span[0] for each in (card, *self.shown) if (span := each.span)), default=0)
 
     def stretches(self) -> list[tuple[int, int]]:
-        """The loaded cards' spans, in order, with those that overlap joined: each is one run of a job."""
+        """The shown cards' spans, in order, with those that overlap joined: each is one run of a job."""
         joined: list[tuple[int, int]] = []
-        for start, end in sorted(span for card in self.all_cards() if (span := card.span)):
+        for start, end in sorted(span for card in self.shown if (span := card.span)):
             if joined and start <= joined[-1][1]:
                 joined[-1] = (joined[-1][0], max(joined[-1][1], end))
             else:
@@ -65,8 +66,9 @@ class Workspace:
 
     def offset(self, card: Card) -> int:
         """How long after the origin this card's run began. The front end shifts the card by it, to align runs."""
-        stretches, span = self.stretches(), card.span
-        return max(start for start, _ in stretches if start <= span[0]) - stretches[0][0] if span else 0
+        span = card.span
+        starts = [start for start, _ in self.stretches() if span and start <= span[0]]
+        return starts[-1] - starts[0] if starts else 0
 
     def open(self, project: str, profiles: Sequence[Profile]) -> None:
         """Make these the cards. One that was open already keeps its import."""
@@ -74,7 +76,7 @@ class Workspace:
         self.project = project
         self.cards = {profile.rank_id: Card(profile, self.importer) for profile in profiles}
         self.selected = next(iter(self.cards.values()), None)
-        self.announced.clear()
+        self.shown.clear()
         for task in self._tasks:
             task.cancel()
         try:
@@ -87,12 +89,14 @@ class Workspace:
 
     def remove(self, card: Card) -> None:
         self.cards.pop(card.rank_id).close()
+        self.shown.discard(card)
         if self.selected is card:
             self.selected = next(iter(self.cards.values()), None)
 
     def set_baseline(self, card: Card | None) -> None:
         if self.baseline:
             self.baseline.close()
+            self.shown.discard(self.baseline)
         self.baseline = card
 
     def spawn(self, work: Coroutine[Any, Any, None]) -> None:

@@ -2,6 +2,7 @@
 
 import collections
 import enum
+import re
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Executor, Future
@@ -78,6 +79,17 @@ class Listing:
     folders: list[str]
     named: bool = False
     """Whether `files` is the file that the user named, so that its content decides, not its name."""
+
+
+def natural(name: str) -> list[tuple[str, int]]:
+    """A sort key that puts `rank2` before `rank10`."""
+    return [(text, int(number or -1)) for text, number in re.findall(r"(\D*)(\d{0,30})", name.lower())]
+
+
+def rank_beside(folder: Path) -> str:
+    """The rank that a framework's profiler noted beside this output folder, if any."""
+    names = (re.fullmatch(r"profiler_info_(\d+)\.json", path.name) for path in folder.parent.glob("profiler_info_*"))
+    return min((match[1] for match in names if match), default="")
 
 
 @dataclass

@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Sequence
 from pathlib import Path
 
 import aiosqlite
+import msgspec
 import platformdirs
 
 from npu_insight.errors import RequestError, StorageError
@@ -14,19 +15,35 @@ from npu_insight.errors import RequestError, StorageError
 FORMAT_VERSION = 1
 
 _CREATE = (
-    "CREATE TABLE inputs (id INTEGER PRIMARY KEY, project TEXT NOT NULL, path TEXT NOT NULL, UNIQUE (project, path))",
+    "CREATE TABLE inputs (id INTEGER PRIMARY KEY, project TEXT NOT NULL, path TEXT NOT NULL, profiles TEXT NOT NULL,"
+    " UNIQUE (project, path))",
     "CREATE TABLE removed (project TEXT NOT NULL, path TEXT NOT NULL, PRIMARY KEY (project, path))",
     "CREATE TABLE aliases (handle TEXT PRIMARY KEY, alias TEXT NOT NULL)",
     f"PRAGMA user_version = {FORMAT_VERSION}",
 )
+_INPUTS = "SELECT project, path, profiles FROM inputs ORDER BY id"
+_SAVE = (
+    "INSERT INTO inputs VALUES (NULL, ?, ?, ?) ON CONFLICT (project, path) DO UPDATE SET profiles = excluded.profiles"
+)
+_RESTORE = "DELETE FROM removed WHERE project = ? AND path = ?"
 
 
-class Project:
-    """The paths that were imported under one name, less the profiles in them that the user took off the list."""
+class Listed(msgspec.Struct):
+    """A profile as it was last seen, so that the list shows without a look at the user's disks."""
 
-    def __init__(self) -> None:
-        self.paths: list[str] = []
-        self.removed: set[str] = set()
+    kind: str
+    path: str
+    rank_id: str
+    host: str = ""
+    device_id: str = ""
+    cluster: str = ""
+
+
+class Project(msgspec.Struct):
+    """The paths that were imported under one name, and the profiles in them that the user took off the list."""
+
+    inputs: dict[str, list[Listed]] = {}
+    removed: set[str] = set()
 
 
 class ProjectList:
@@ -40,19 +57,20 @@ class ProjectList:
         """The projects, oldest first."""
         projects: dict[str, Project] = {}
         async with self._transaction() as database:
-            for name, path in await database.execute_fetchall("SELECT project, path FROM inputs ORDER BY id"):
-                projects.setdefault(name, Project()).paths.append(path)
+            for name, path, profiles in await database.execute_fetchall(_INPUTS):
+                projects.setdefault(name, Project()).inputs[path] = msgspec.json.decode(profiles, type=list[Listed])
             for name, path in await database.execute_fetchall("SELECT project, path FROM removed"):
                 projects.get(name, Project()).removed.add(path)
         return projects
 
-    async def save(self, name: str, paths: Sequence[str], *, restore: Sequence[str] = (), replace: bool = False) -> None:
-        """Add paths to a project, which is made if need be, and list the profiles in `restore` again."""
+    async def save(self, name: str, inputs: dict[str, list[Listed]], restore: Sequence[str], *, replace: bool) -> None:
+        """Add or update a project's inputs, and list the profiles in `restore` again."""
+        rows = [(name, path, msgspec.json.encode(profiles).decode()) for path, profiles in inputs.items()]
         async with self._transaction() as database:
             if replace:
                 await _delete(database, [name])
-            await database.executemany("INSERT OR IGNORE INTO inputs VALUES (NULL, ?, ?)", [(name, p) for p in paths])
-            await database.executemany("DELETE FROM removed WHERE project = ? AND path = ?", [(name, p) for p in restore])
+            await database.executemany(_SAVE, rows)
+            await database.executemany(_RESTORE, [(name, path) for path in restore])
 
     async def rename(self, old: str, new: str) -> None:
         async with self._transaction() as database:

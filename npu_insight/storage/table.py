@@ -51,7 +51,9 @@ class Table:
         if extra and not self.open:
             raise ValueError(f"table {self.name} has no columns {extra}")
         declared = {
-            column.name: rows[column.name].cast(column.type) if column.name in present else pa.nulls(len(rows), column.type)
+            column.name: rows[column.name].cast(column.type)
+            if column.name in present
+            else pa.nulls(len(rows), column.type)
             for column in self.columns
         }
         return pa.table(declared | {name: rows[name] for name in extra})

@@ -2,6 +2,7 @@
 
 import sqlite3
 import zlib
+from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
@@ -43,11 +44,11 @@ class StoreWriter:
         """Store a msgspec struct, or anything else that msgspec can encode."""
         self.put_blob(key, pack(msgspec.msgpack.encode(value)))
 
-    def fail(self, what: Table | str, message: str) -> None:
-        """Make reading one table or key an error with this message, while the rest of the store works."""
-        name = what if isinstance(what, str) else what.name
-        self._manifest.faults[name] = message
-        self.health.count(f"{name} not loaded", 1, message)
+    def fail(self, what: Table | str, message: str, *, also: Sequence[Table | str] = ()) -> None:
+        """Make reading a table or key, and those in `also`, an error with this message. The rest of the store works."""
+        names = [each if isinstance(each, str) else each.name for each in (what, *also)]
+        self._manifest.faults |= dict.fromkeys(names, message)
+        self.health.count(f"{names[0]} not loaded", 1, message)
 
     def cover(self, start: int, end: int) -> None:
         """Widen the store's span of time, in nanoseconds, to include this one."""

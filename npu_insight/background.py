@@ -1,0 +1,30 @@
+"""Lets blocking code use our asynchronous code, even on a thread whose own event loop is running."""
+
+import asyncio
+import functools
+import threading
+from collections.abc import Coroutine
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+_starting = threading.Lock()
+
+
+@functools.cache
+def _loop() -> asyncio.AbstractEventLoop:
+    loop = asyncio.new_event_loop()
+    # Threads inherit the daemon flag, so an open store does not keep the program from ending either.
+    threading.Thread(target=loop.run_forever, name="npu-insight", daemon=True).start()
+    return loop
+
+
+def run_blocking(work: Coroutine[Any, Any, T]) -> T:
+    """Run a coroutine on the one background loop, and wait for its result."""
+    with _starting:
+        loop = _loop()
+    future = asyncio.run_coroutine_threadsafe(work, loop)
+    try:
+        return future.result()
+    finally:
+        future.cancel()

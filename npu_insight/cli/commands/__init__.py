@@ -1,0 +1,1 @@
+"""The commands of `npu-insight`, a module each."""

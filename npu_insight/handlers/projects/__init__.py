@@ -1,0 +1,1 @@
+"""The file browser, the project list, imports and baselines."""

@@ -1,0 +1,113 @@
+"""The events that tell a front end how an import is going."""
+
+import asyncio
+import contextlib
+import logging
+from collections.abc import Sequence
+
+from npu_insight.errors import InsightError
+from npu_insight.handlers.projects.cards import rank_info
+from npu_insight.handlers.timeline.tree import lane_tree, thread_groups
+from npu_insight.importing.card import Card
+from npu_insight.importing.workspace import Workspace
+from npu_insight.parsers.base import Kind
+from npu_insight.protocol.types import projects as wire
+from npu_insight.storage.table import Part
+from npu_insight.storage.tables.memory import ALLOCATIONS, MEMORY_RECORDS, MODULE_MEMORY, STATIC_MEMORY
+
+log = logging.getLogger(__name__)
+
+_PROGRESS_SECONDS = 0.1
+_DERIVED_UNITS = ("WAIT_TIME", "OVERLAP_ANALYSIS", "CONNECTION_CATEGORY")
+_MEMORY_TABLES = (ALLOCATIONS, MEMORY_RECORDS, MODULE_MEMORY, STATIC_MEMORY)
+
+
+async def announce(workspace: Workspace, cards: Sequence[Card], told: Sequence[str] = ()) -> None:
+    """Report each card as it becomes ready, then the end. `told` are warnings that the user has had already."""
+    workspace.shown.update(card for card in cards if not card.closed)
+    aliases = await workspace.projects.aliases()
+    await asyncio.gather(*(_announce_card(workspace, card, aliases.get(card.db_path, ""), told) for card in cards))
+    if not all(card.closed for card in cards):
+        announce_axis(workspace)
+
+
+def announce_axis(workspace: Workspace) -> None:
+    offsets = {}
+    for card in workspace.all_cards():
+        if card in workspace.shown:
+            names = [f"{card.profile.host} Host"] * bool(card.profile.host) + [card.rank_id]
+            offsets |= dict.fromkeys(names, workspace.offset(card))
+    origin = min((start for start, _ in workspace.stretches()), default=0)
+    workspace.emit(wire.AllPagesSuccess([wire.CardOffset(*item) for item in offsets.items()], str(origin)))
+
+
+def announce_tables(workspace: Workspace, card: Card) -> None:
+    """Put a card on the Memory and Operator pages. One that has not loaded does so when a page asks for it."""
+    if card.profile.kind in (Kind.OPERATOR, Kind.SIMULATION):
+        return
+    rank, memory = rank_info(card), card.load(Part.MEMORY)
+    has_memory = (
+        any(map(memory.ready.has, _MEMORY_TABLES)) if memory and memory.ready else card.profile.provides(Part.MEMORY)
+    )
+    ranks = [wire.MemoryRank(card.rank_id, has_memory, card.db_path, rank)]
+    workspace.emit(wire.MemoryCompleted(card.profile.kind is Kind.DATABASE, ranks, card.db_path))
+    kernels = card.load(Part.KERNELS)
+    error = str(kernels.failure) if kernels and kernels.failure else ""
+    workspace.emit(wire.OperatorCompleted(card.rank_id, not error, error, card.db_path, [rank]))
+
+
+def longest_stretch(workspace: Workspace) -> int:
+    return max((end - start for start, end in workspace.stretches()), default=0)
+
+
+async def _announce_card(workspace: Workspace, card: Card, alias: str, told: Sequence[str]) -> None:
+    failure = ""
+    try:
+        await _announce_timeline(workspace, card, alias)
+    except Exception as error:
+        failure = str(error)
+        if not card.closed:
+            log.warning("card %r failed: %r", card.rank_id, error, exc_info=not isinstance(error, InsightError))
+            workspace.emit(wire.ParseFail(card.rank_id, failure))
+    with contextlib.suppress(InsightError):
+        await card.wait()
+    if card.closed:
+        return
+    if card is not workspace.baseline:
+        announce_tables(workspace, card)
+    for line in card.health().lines():
+        log.info("%r: %r", str(card.profile.path), line)
+    news = [line for line in card.health().lines(warnings_only=True) if line not in told]
+    if news := [line for line in news if not failure or failure not in line]:
+        workspace.emit(wire.ParseFail("", f"{card.profile.path} is open, with losses. {'; '.join(news)}"))
+
+
+async def _announce_timeline(workspace: Workspace, card: Card, alias: str) -> None:
+    card.start()
+    loading = asyncio.ensure_future(workspace.origin(card))
+    try:
+        size, reported = sum(load.size for load in card.loads), 0
+        while not (await asyncio.wait([loading], timeout=_PROGRESS_SECONDS))[0]:
+            if (percent := int(100 * card.progress)) > reported:
+                workspace.emit(wire.ParseProgress(card.rank_id, size * percent // 100, size, reported := percent))
+        await loading
+    finally:
+        loading.cancel()
+    unit, groups = await lane_tree(card, alias), await thread_groups(card)
+    origin = await workspace.origin(card)
+    is_database = card.profile.kind is Kind.DATABASE
+    workspace.emit(wire.ParseProgress(card.rank_id, size, size, 100))
+    workspace.emit(
+        wire.ParseSuccess(
+            start_time=str(origin),
+            max_time_stamp=longest_stretch(workspace),
+            offset=workspace.offset(card),
+            is_full_db=is_database,
+            unit=unit,
+            rank_list=[rank_info(card)],
+            db_path=card.db_path,
+            thread_group_list=groups,
+        )
+    )
+    for name in _DERIVED_UNITS:
+        workspace.emit(wire.UnitCompleted(card.db_path, name))

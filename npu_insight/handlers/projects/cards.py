@@ -1,0 +1,67 @@
+"""How profiles and cards are spelled on the wire."""
+
+from pathlib import Path
+
+from npu_insight.importing.card import Card
+from npu_insight.parsers.base import Kind, Profile
+from npu_insight.protocol.types.projects import ImportedCard, RankInfo, TreeNode
+from npu_insight.storage.projects import Listed
+
+_PROJECT_TYPES = {Kind.DATABASE: 0, Kind.OPERATOR: 1, Kind.SIMULATION: 4, Kind.TRACE: 5}
+
+
+def goes_with(first: Kind, second: Kind) -> bool:
+    """Whether two profiles can share a project, or be compared: a front end shows the same pages for both."""
+    return first is second or {first, second} == {Kind.TRACE, Kind.DATABASE}
+
+
+def host_prefix(host: str) -> str:
+    return f"{host} " if host else ""
+
+
+def listed(profile: Profile) -> Listed:
+    return Listed(
+        profile.kind.value, str(profile.path), profile.rank_id, profile.host, profile.device_id, profile.cluster
+    )
+
+
+def project_tree(path: str, profiles: list[Listed]) -> TreeNode:
+    """One imported path, with its profiles."""
+    labels = _labels(Path(path), [Path(profile.path) for profile in profiles])
+    children = []
+    for profile, label in zip(profiles, labels, strict=True):
+        kind = Kind(profile.kind)
+        role, project_type = ("COMPUTE", 0) if kind is Kind.OPERATOR else ("RANK", _PROJECT_TYPES[kind])
+        host = host_prefix(profile.host)
+        children.append(
+            TreeNode(role, profile.path, label, project_type, profile.cluster, profile.rank_id, host, profile.device_id)
+        )
+    project_type = _PROJECT_TYPES[Kind(profiles[0].kind)] if profiles else 0
+    return TreeNode("PROJECT", path, Path(path).name, project_type, children=children)
+
+
+def _labels(root: Path, paths: list[Path]) -> list[str]:
+    """A lone profile goes by its last name; several by their paths under the root, less a last name that all share."""
+    if len(set(paths)) == 1:
+        return [path.name for path in paths]
+    shared = len({path.name for path in paths}) == 1
+    return [str((path.parent if shared and path != root else path).relative_to(root)) for path in paths]
+
+
+def imported_card(card: Card) -> ImportedCard:
+    profile = card.profile
+    return ImportedCard(
+        card_name=profile.name or card.rank_id,
+        rank_id=card.rank_id,
+        card_path=f"Directory: {profile.directory}",
+        db_path=card.db_path,
+        cluster=profile.cluster,
+        project_type=_PROJECT_TYPES[profile.kind],
+        data_path_list=[] if profile.kind is Kind.OPERATOR else [str(profile.path)],
+        host=profile.host,
+    )
+
+
+def rank_info(card: Card) -> RankInfo:
+    profile = card.profile
+    return RankInfo("", host_prefix(profile.host), card.rank_id, profile.name or card.rank_id, profile.device_id)

@@ -1,0 +1,150 @@
+"""Opening and closing profiles."""
+
+import asyncio
+import contextlib
+from collections.abc import Sequence
+
+from npu_insight.errors import InsightError, RequestError
+from npu_insight.handlers.projects.announce import announce, announce_tables, longest_stretch
+from npu_insight.handlers.projects.cards import goes_with, imported_card, project_tree
+from npu_insight.handlers.projects.contents import Contents, look_up
+from npu_insight.importing.card import Card
+from npu_insight.importing.workspace import Workspace
+from npu_insight.parsers.base import Kind, Profile
+from npu_insight.parsers.discovery import absolute
+from npu_insight.protocol.registry import Reply, command
+from npu_insight.protocol.types import projects as wire
+from npu_insight.protocol.types.common import Empty, NoParams
+from npu_insight.storage.health import Health
+from npu_insight.storage.projects import Project
+from npu_insight.storage.table import Part
+from npu_insight.storage.tables.operator import OVERVIEW, Overview
+
+MAX_CARDS_AT_ONCE = 16
+_HEALTH_SECONDS = 0.2
+"""How long the response waits for the import, so that a small or cached one can carry all of its warnings."""
+
+
+@command("import/action")
+async def import_action(workspace: Workspace, params: wire.ImportParams) -> Reply[wire.ImportBody]:
+    """Add `path` to a project and open it (`projectAction` 1), or open a listed project (0).
+
+    Events follow the response, ending with `allPagesSuccess`. Commands need not wait for them: each waits for the data
+    that it needs. With `isConflict`, the paths replace the project's. Of several kernel profiles, the selected one opens.
+    """
+    async with workspace.changing:
+        adding = params.project_action is wire.ProjectAction.ADD
+        paths = [str(absolute(path)) for path in params.path]
+        name = params.project_name or next(iter(paths), "")
+        project = (await workspace.projects.all()).get(name)
+        if not (paths if adding else project):
+            raise RequestError("no path was given" if adding else f"there is no project {name!r}")
+        replace = adding and params.is_conflict
+        added = paths if adding else []
+        contents = await asyncio.to_thread(look_up, Project() if replace or not project else project, added)
+        selected = _selected(contents, params, paths)
+        profiles = [each for each in contents.profiles if goes_with(each.kind, selected.kind)]
+        if selected.kind is Kind.OPERATOR:
+            profiles = [selected]
+        elif others := [each for each in contents.profiles if not goes_with(each.kind, selected.kind)]:
+            contents.health.count("profiles of another kind not opened", len(others), str(others[0].path))
+
+        first = Card(selected, workspace.importer)
+        with contextlib.closing(first):
+            # The project stays as it was if the kernel profile turns out to be unreadable.
+            overview = await _overview(first)
+            restored = [str(each.path) for path in added for each in contents.by_path[path]]
+            await workspace.projects.save(name, contents.listing(), restored, replace=replace)
+            reset = not adding or replace or selected.kind is Kind.OPERATOR or workspace.project not in ("", name)
+            workspace.set_baseline(None)
+            workspace.open(name, profiles)
+            workspace.selected = workspace.cards[selected.rank_id]
+            cards = list(workspace.cards.values())
+            pending = len(cards) > MAX_CARDS_AT_ONCE
+            warnings = await _early_warnings([] if pending else cards, contents.health)
+
+        body = wire.ImportBody(
+            reset=reset,
+            is_only_trace_json=all(p.path.is_file() and p.kind in (Kind.TRACE, Kind.SIMULATION) for p in profiles),
+            is_simulation=selected.kind in (Kind.OPERATOR, Kind.SIMULATION),
+            is_binary=selected.kind is Kind.OPERATOR,
+            is_pending=pending,
+            is_multi_device=False,
+            has_cacheline_records=overview.has_cache_lines,
+            instr_version=overview.instruction_version,
+            core_list=overview.cores,
+            source_list=overview.sources,
+            children=[project_tree(*item) for item in contents.listing().items() if not adding or item[0] in added],
+            result=[imported_card(card) for card in cards],
+        )
+        return Reply(body, "; ".join(warnings), lambda: _follow(workspace, cards, warnings))
+
+
+def _selected(contents: Contents, params: wire.ImportParams, paths: list[str]) -> Profile:
+    """The profile that the user clicked, else the first under the path that they named."""
+    candidates = contents.profiles
+    for path in filter(None, [params.selected_file_path, *paths]):
+        if under := [each for each in candidates if each.path.is_relative_to(absolute(path))]:
+            return next((each for each in under if each.rank_id == params.selected_rank_id), under[0])
+    return candidates[0]
+
+
+async def _overview(card: Card) -> Overview:
+    if not card.profile.provides(Part.OPERATOR):
+        return Overview()
+    return await (await card.store(Part.OPERATOR)).document(OVERVIEW, Overview) or Overview()
+
+
+async def _early_warnings(cards: Sequence[Card], found: Health) -> list[str]:
+    for card in cards:
+        with contextlib.suppress(InsightError):  # the card's own event will say so
+            card.start()
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(_HEALTH_SECONDS):
+            for load in [load for card in cards for load in card.loads]:
+                await load.wait()
+    lines = [line for health in [found, *map(Card.health, cards)] for line in health.lines(warnings_only=True)]
+    return list(dict.fromkeys(lines))
+
+
+def _follow(workspace: Workspace, cards: list[Card], told: list[str]) -> None:
+    if len(cards) <= MAX_CARDS_AT_ONCE:
+        workspace.spawn(announce(workspace, cards, told))
+        return
+    for card in cards:
+        announce_tables(workspace, card)
+
+
+@command("parse/cards")
+async def parse_cards(workspace: Workspace, params: wire.ParseCardsParams) -> Reply[wire.ParseCardsBody]:
+    """Import these cards of a project that is too large to import whole. Events follow, as for `import/action`."""
+    async with workspace.changing:
+        named = [workspace.card(name) for name in params.cards if not name.endswith(" Host")]
+        cards = [card for card in dict.fromkeys(named) if card not in workspace.shown]
+        workspace.shown.update(cards)
+        return Reply(wire.ParseCardsBody(), then=lambda: workspace.spawn(announce(workspace, cards)))
+
+
+@command("remote/reset")
+async def reset(workspace: Workspace, params: NoParams) -> Empty:
+    """Close the open project and the baseline."""
+    async with workspace.changing:
+        workspace.close()
+    return Empty()
+
+
+@command("remote/delete")
+async def remove_cards(workspace: Workspace, params: wire.RemoveCardsParams) -> wire.RemoveCardsBody:
+    """Close these cards. No file is touched."""
+    async with workspace.changing:
+        for name in params.rank_id:
+            if name in workspace.cards:
+                workspace.remove(workspace.cards[name])
+        return wire.RemoveCardsBody(bool(workspace.stretches()), longest_stretch(workspace))
+
+
+@command("unit/setCardAlias")
+async def set_alias(workspace: Workspace, params: wire.AliasParams) -> Empty:
+    """Give a card a name of the user's own, which it keeps."""
+    await workspace.projects.set_alias(workspace.card(params.rank_id, params.db_path).db_path, params.card_alias)
+    return Empty()

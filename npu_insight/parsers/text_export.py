@@ -1,0 +1,86 @@
+"""Finds profiles that were exported as text: a trace in JSON, with tables in CSV beside it."""
+
+import csv
+import gzip
+import re
+import zlib
+from pathlib import Path
+
+from npu_insight.errors import InputError
+from npu_insight.parsers.base import Job, Kind, Listing, Profile, natural, rank_beside
+from npu_insight.storage.table import Part
+
+_SUFFIX = r"(?:_slice_\d+)?(?:_\d+)*"
+_TRACE = re.compile(r"(trace_view|trace|.+\.pt\.trace|msprof(?=_))(?:_slice)?(?:_\d+)*\.json(?:\.gz)?", re.I)
+_KERNELS = re.compile(rf"(kernel_details|op_summary){_SUFFIX}\.csv", re.I)
+_MEMORY = re.compile(rf"(operator_memory|memory_record|npu_module_mem|static_op_mem){_SUFFIX}\.csv", re.I)
+_STAMP = re.compile(r"_(\d{14,})\.")
+_SLICE = re.compile(r"_slice_(\d+)")
+_HEAD_BYTES = 4096
+_HANDLE = "mindstudio_insight_data.db"
+
+
+def find(listing: Listing) -> list[Profile]:
+    folder = listing.folder
+    traces, kernels, memory = (_latest(listing, pattern) for pattern in (_TRACE, _KERNELS, _MEMORY))
+    if listing.named and listing.files[0].lower().endswith((".json", ".json.gz")):
+        traces = (folder / listing.files[0],)
+    if not (files := traces + kernels + memory):
+        return []
+    simulation = bool(traces) and _is_simulation(traces[0])
+    path = files[0] if listing.named else folder
+    handle = folder / (f"{path.name.removesuffix('.gz').rpartition('.')[0]}_{_HANDLE}" if listing.named else _HANDLE)
+    rank = rank_beside(folder) or str(files[0])
+    groups = folder.parent / "profiler_metadata.json"
+    traces += (groups,) if traces and groups.is_file() and groups not in traces else ()
+    devices = [] if listing.named else _devices(folder.parent)
+
+    def profile(rank_id: str, device_id: str, only_device: int | None) -> Profile:
+        jobs = (
+            Job("npu_insight.parsers.csv_tables:parse_kernels", (Part.KERNELS,), kernels, {"device": only_device}),
+            Job("npu_insight.parsers.csv_tables:parse_memory", (Part.MEMORY,), memory, {"device": only_device}),
+            Job("npu_insight.parsers.trace:parse", (Part.TIMELINE,), traces, {"simulation": simulation}, spread=True),
+        )
+        kind = Kind.SIMULATION if simulation else Kind.TRACE
+        return Profile(kind, path, handle, rank_id, tuple(job for job in jobs if job.files), device_id=device_id)
+
+    if len(devices) > 1:
+        return [profile(device, device, int(device)) for device in devices]
+    return [profile(rank, next(filter(None, [*map(_first_device, memory + kernels), *devices]), rank), None)]
+
+
+def _latest(listing: Listing, pattern: re.Pattern[str]) -> tuple[Path, ...]:
+    """The files of each kind in slice order. Exporting again leaves older files behind: the newest of each is read."""
+    newest: dict[tuple[str, str], str] = {}
+    for name in sorted(listing.files, key=lambda name: (_STAMP.findall(name), not name.endswith(".gz"))):
+        if match := pattern.fullmatch(name):
+            newest[match[1].lower(), _STAMP.sub(".", name).lower().removesuffix(".gz")] = name
+    names = sorted(newest.items(), key=lambda item: natural(item[0][1]))
+    # An export is either whole or in slices: where both are left, the later one counts.
+    sliced = {kind: bool(_SLICE.search(name)) for (kind, _), name in sorted(names, key=lambda i: _STAMP.findall(i[1]))}
+    return tuple(listing.folder / name for (kind, _), name in names if sliced[kind] == bool(_SLICE.search(name)))
+
+
+def _is_simulation(trace: Path) -> bool:
+    try:
+        with gzip.open(trace) if trace.suffix.lower() == ".gz" else trace.open("rb") as stream:
+            head = stream.read(_HEAD_BYTES)
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"cannot read {trace}: {error}") from error
+    return re.search(rb'"profilingType"\s*:\s*"op"', head.partition(b"[")[0]) is not None
+
+
+def _devices(capture: Path) -> list[str]:
+    names = (path.name.removeprefix("device_") for path in capture.glob("device_*"))
+    return sorted(filter(str.isdecimal, names), key=int)
+
+
+def _first_device(table: Path) -> str:
+    """The device of a table's first row. A table that cannot be read gets its error from the parser."""
+    try:
+        with table.open(encoding="utf-8-sig", errors="replace", newline="") as stream:
+            row = next(csv.DictReader(stream.read(4 * _HEAD_BYTES).splitlines()), {})
+    except (OSError, csv.Error):
+        return ""
+    cells = [str(cell) for name, cell in row.items() if str(name).lower() in ("device_id", "device", "device type")]
+    return next((number for cell in cells if (number := cell.strip().rpartition(":")[2]).isdecimal()), "")
