@@ -1,16 +1,18 @@
 """What is worked out once, at import, so that a search or an overview need not read every slice."""
 
-from typing import Any
+import itertools
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from npu_insight.storage.table import Column, Part, Table
 from npu_insight.storage.tables.timeline import SLICES
+from npu_insight.storage.timeline.columns import run_bounds, to_table
+from npu_insight.storage.timeline.slices import Ints
 from npu_insight.storage.writer import StoreWriter
 
-Ints = NDArray[Any]
 
 NAME_RUNS = Table(
     "name_runs",
@@ -42,67 +44,81 @@ BUSY_KEY = "timeline/busy"
 """A document that gives, by lane, the first row of `BUSY` and the row after the last."""
 
 
-def write_indexes(out: StoreWriter, lanes: pa.Table, start: Ints, duration: Ints, name: Ints) -> None:
-    """Index the columns of `SLICES`, which are laid out as the finished table `lanes` says."""
-    rows = lanes.to_pylist()
-    _write_name_runs(out, rows, start, duration, name)
-    _write_busy(out, rows, start, duration)
+Stretches = tuple[Ints, Ints]
+"""Starts, in order, and ends."""
 
 
-def join_stretches(start: Ints, end: Ints, gap: int = 0) -> tuple[Ints, Ints]:
-    """The union of intervals that are sorted by start. Those at most `gap` apart become one."""
-    if not len(start):
-        return start, end
-    reach = np.maximum.accumulate(end)
-    last = np.flatnonzero(start[1:] - reach[:-1] > gap)
-    return np.concatenate([start[:1], start[last + 1]]), np.concatenate([reach[last], reach[-1:]])
+class Index(NamedTuple):
+    """The index of some whole lanes."""
+
+    name_runs: list[Ints]
+    """The columns of `NAME_RUNS`."""
+    busy: dict[int, Stretches]
+    """By lane."""
 
 
-def join_all(parts: list[tuple[Ints, Ints]], gap: int = 0) -> tuple[Ints, Ints]:
-    """The union of several sorted lists of intervals."""
-    start, end = (np.concatenate(column) for column in zip(*parts, strict=True))
-    order = np.argsort(start, kind="stable")
-    return join_stretches(start[order], end[order], gap)
-
-
-def _write_name_runs(out: StoreWriter, lanes: list[dict[str, Any]], start: Ints, duration: Ints, name: Ints) -> None:
-    slots = np.empty(int(name.max(initial=0)) + 1, np.intp)
-    size, found = SLICES.chunk_rows, []
-    for number, lane in enumerate(lanes):
-        if not lane["slices"]:
-            continue
-        first, stop = lane["first_slice"], lane["first_slice"] + lane["slices"]
-        for chunk in range(first // size, (stop - 1) // size + 1):
-            run = slice(max(first, chunk * size), min(stop, (chunk + 1) * size))
+def index_lanes(lane: Ints, start: Ints, duration: Ints, name: Ints, first_row: int) -> Index:
+    """Index columns of `SLICES` that hold one or more whole lanes and begin at `first_row` of the table."""
+    size = SLICES.chunk_rows
+    slots = np.empty(int(name.max()) + 1, np.intp)
+    runs, busy = [], {}
+    for first, stop in itertools.pairwise(run_bounds(lane).tolist()):
+        number = int(lane[first])
+        busy[number] = join_stretches(start[first:stop], start[first:stop] + duration[first:stop])
+        for chunk in range((first_row + first) // size, (first_row + stop - 1) // size + 1):
+            run = slice(max(first, chunk * size - first_row), min(stop, (chunk + 1) * size - first_row))
             ordered = np.sort(name[run])
-            codes = ordered[np.concatenate([[True], ordered[1:] != ordered[:-1]])]
+            bounds = run_bounds(ordered)
+            codes = ordered[bounds[:-1]]
             slots[codes] = np.arange(len(codes))
-            slot = slots[name[run]]
+            slot = slots.take(name[run])
             place = np.full(len(codes), number), np.full(len(codes), chunk)
-            extremes = *_extremes(slot, duration[run], len(codes)), *_extremes(slot, start[run], len(codes))
-            found.append((*place, codes, np.bincount(slot), *extremes))
-    if found:
-        columns = [np.concatenate(column) for column in zip(*found, strict=True)]
-        out.append(NAME_RUNS, pa.table(columns, NAME_RUNS.schema.names))
+            limits = *extremes(slot, duration[run], len(codes)), *extremes(slot, start[run], len(codes))
+            runs.append((*place, codes, np.diff(bounds), *limits))
+    return Index([np.concatenate(column) for column in zip(*runs, strict=True)], busy)
 
 
-def _extremes(slot: Ints, values: Ints, slots: int) -> tuple[Ints, Ints]:
+def write_indexes(out: StoreWriter, lanes: pa.Table, parts: Sequence[Index]) -> None:
+    """Store the indexes of all slices, given in order, once the table of `lanes` is finished."""
+    for part in parts:
+        out.append(NAME_RUNS, to_table(**dict(zip(NAME_RUNS.schema.names, part.name_runs, strict=True))))
+    _write_busy(out, lanes, {lane: busy for part in parts for lane, busy in part.busy.items()})
+
+
+def join_stretches(start: Ints, end: Ints, gap: int = 0) -> Stretches:
+    """The union of intervals that are sorted by start. Those at most `gap` apart become one."""
+    return close_gaps(start, np.maximum.accumulate(end), gap)
+
+
+def close_gaps(start: Ints, end: Ints, gap: int) -> Stretches:
+    """`join_stretches` for intervals whose ends are in order too."""
+    last = np.flatnonzero(start[1:] - end[:-1] > gap)
+    return np.concatenate([start[:1], start[last + 1]]), np.concatenate([end[last], end[-1:]])
+
+
+def join_all(parts: Sequence[Stretches], gap: int = 0) -> Stretches:
+    """The union of one or more lists of intervals."""
+    start, end = (np.sort(np.concatenate(column), kind="stable") for column in zip(*parts, strict=True))
+    return close_gaps(start, end, gap)
+
+
+def extremes(slot: Ints, values: Ints, slots: int) -> tuple[Ints, Ints]:
+    """The least and the greatest of the values in each slot."""
     least, greatest = np.full(slots, np.iinfo(np.int64).max), np.full(slots, np.iinfo(np.int64).min)
     np.minimum.at(least, slot, values)
     np.maximum.at(greatest, slot, values)
     return least, greatest
 
 
-def _write_busy(out: StoreWriter, lanes: list[dict[str, Any]], start: Ints, duration: Ints) -> None:
-    below: dict[int, list[tuple[Ints, Ints]]] = {}
+def _write_busy(out: StoreWriter, lanes: pa.Table, own: dict[int, Stretches]) -> None:
+    below: dict[int, list[Stretches]] = {}
     places: dict[int, tuple[int, int]] = {}
     found, written = [], 0
     # In display order a lane comes before those below it, so backwards every lane is complete when it is reached.
-    for number, lane in reversed(list(enumerate(lanes))):
+    for number, lane in reversed(list(enumerate(lanes.select(["parent", "kind", "summarised"]).to_pylist()))):
         parts = below.pop(number, [])
-        if lane["slices"] and lane.get("summarised") is not False:
-            rows = slice(lane["first_slice"], lane["first_slice"] + lane["slices"])
-            parts.append(join_stretches(start[rows], start[rows] + duration[rows]))
+        if number in own and lane["summarised"]:
+            parts.append(own[number])
         if not parts:
             continue
         busy = join_all(parts) if len(parts) > 1 else parts[0]
@@ -111,5 +127,6 @@ def _write_busy(out: StoreWriter, lanes: list[dict[str, Any]], start: Ints, dura
             places[number] = written, (written := written + len(busy[0]))
             found.append(busy)
     if found:
-        out.append(BUSY, pa.table([np.concatenate(column) for column in zip(*found, strict=True)], BUSY.schema.names))
+        start, end = (np.concatenate(column) for column in zip(*found, strict=True))
+        out.append(BUSY, to_table(start=start, end=end))
     out.put_document(BUSY_KEY, places)

@@ -11,9 +11,10 @@ import pyarrow.compute as pc
 from npu_insight.compute import compute
 from npu_insight.storage.store import Store
 from npu_insight.storage.table import Table
-from npu_insight.storage.tables.timeline import LANES, NAMES, RUNS, SLICES
+from npu_insight.storage.tables.timeline import COUNTERS, FLOW_CATEGORIES, FLOWS, LANES, NAMES, RUNS, SLICES
+from npu_insight.storage.timeline.args import Args, read_args
 from npu_insight.storage.timeline.indexes import BUSY, BUSY_KEY, NAME_RUNS
-from npu_insight.storage.timeline.slices import Ints, Lane, Slices
+from npu_insight.storage.timeline.slices import Ends, Flows, Ints, Lane, Samples, Slices
 from npu_insight.storage.timeline.traits import TRAITS_KEY, Traits
 
 EARLIEST, LATEST = -(1 << 62), 1 << 62
@@ -160,6 +161,38 @@ class Timeline:
         found = found[found.start.argmax(keepdims=True)]
         return self.lanes_of(found.id)[0], found
 
+    async def args(self, ids: Ints) -> list[Args]:
+        """The arguments of the slices with these ids."""
+        (numbers,) = await self.columns(["args"], ids)
+        return await read_args(self.store, numbers)
+
+    async def flow_categories(self) -> dict[str, tuple[int, int]]:
+        """The kinds of flow in order of name, each with its first row and the row after its last."""
+        rows = (await self.store.table(FLOW_CATEGORIES)).to_pylist()
+        return {row["category"]: (row["first_flow"], row["first_flow"] + row["flows"]) for row in rows}
+
+    async def flows(self, category: str) -> Flows:
+        """The flows of one category; none if there is no such category."""
+
+        async def read() -> Flows:
+            rows = (await self.flow_categories()).get(category, (0, 0))
+            ends = [f"{end}_{column}" for end in ("from", "to") for column in Ends._fields]
+            found = await self._rows(FLOWS, [*ends, *Flows._fields[2:]], *rows)
+            return Flows(Ends(*found[:3]), Ends(*found[3:6]), found[6], *(flag.astype(bool) for flag in found[7:]))
+
+        return await self.store.memo((FLOWS, category), read)
+
+    async def counter(self, lane: Lane) -> Samples:
+        """All samples of a counter."""
+
+        async def read() -> Samples:
+            width = max(1, len(lane.series))
+            rows = lane.first_value, lane.first_value + lane.samples * len(lane.series)
+            time, values, decimals = await self._rows(COUNTERS, ("time", "value", "decimals"), *rows)
+            return Samples(np.ascontiguousarray(time[::width]), values.reshape(-1, width), decimals.reshape(-1, width))
+
+        return await self.store.memo((COUNTERS, lane.number), read)
+
     async def busy(self, lane: Lane) -> tuple[Ints, Ints]:
         """The starts and ends of the stretches in which anything ran below a process or label."""
 
@@ -174,8 +207,10 @@ class Timeline:
         if first >= stop:
             return [np.empty(0, np.int64) for _ in columns]
         size = table.chunk_rows
-        found = await self.store.chunks(table, columns, range(first // size, (stop - 1) // size + 1))
-        return [np.concatenate(chunks)[first % size :][: stop - first].copy() for chunks in found]
+        indexes = range(first // size, (stop - 1) // size + 1)
+        cuts = [slice(max(0, first - index * size), stop - index * size) for index in indexes]
+        found = await self.store.chunks(table, columns, indexes)
+        return [np.concatenate([chunk[cut] for chunk, cut in zip(each, cuts, strict=True)]) for each in found]
 
     def _spans(self, lane: Lane, start: int, end: int) -> list[tuple[int, int]]:
         """The first row, and the row after the last, of each of the lane's runs that reaches into the stretch."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -37,6 +37,8 @@ class Lane(msgspec.Struct, kw_only=True):
     max_depth: int = 0
     first_slice: int = 0
     slices: int = 0
+    first_value: int = 0
+    samples: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,3 +78,29 @@ class Slices:
         if len(earlier) == 0 or earlier[0] + len(earlier) == inside:
             return begun[inside - len(earlier) :]
         return Slices.join([begun[earlier], begun[inside:]])
+
+
+class Ends(NamedTuple):
+    """One end of each of some flows. `slice` is -1 where no slice is there."""
+
+    lane: Ints
+    time: Ints
+    slice: Ints
+
+
+class Flows(NamedTuple):
+    """The flows of one category, sorted by when they start. The table of flows describes the columns."""
+
+    source: Ends
+    target: Ends
+    flow_id: Ints
+    in_category: Ints
+    in_details: Ints
+
+
+class Samples(NamedTuple):
+    """A counter's samples in order of time. `values` and `decimals` have a column for each series."""
+
+    time: Ints
+    values: NDArray[np.float64]
+    decimals: Ints

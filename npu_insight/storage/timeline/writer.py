@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from npu_insight.storage.tables.timeline import COUNTERS, FLOW_CATEGORIES, FLOWS, LANES, NAMES, RUNS, SLICES
 from npu_insight.storage.timeline.arrange import Arranged, arrange
 from npu_insight.storage.timeline.columns import Codes, Ints, run_bounds, to_arrow, to_coded, to_table, to_texts
-from npu_insight.storage.timeline.indexes import write_indexes
+from npu_insight.storage.timeline.indexes import Index, index_lanes, write_indexes
 from npu_insight.storage.timeline.model import Ends, Flows, Lane, Samples, Slices, flatten
 from npu_insight.storage.writer import StoreWriter
 
@@ -36,7 +36,7 @@ class TimelineWriter:
         self._slices = np.zeros(len(self._lanes), np.int64)
         self._depths = np.zeros(len(self._lanes), np.int32)
         self._rows = 0
-        self._indexed = [(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, np.int32))]
+        self._indexed: list[Index] = []
         self._flows: dict[str, int] = {}
 
     def add_slices(self, slices: Arranged) -> None:
@@ -53,8 +53,8 @@ class TimelineWriter:
         self._out.cover(start.min(), end.max())
         np.add.at(self._slices, lane, counts)
         np.maximum.at(self._depths, lane, np.maximum.reduceat(slices.depth, first) + 1)
+        self._indexed.append(index_lanes(slices.lane, slices.start, slices.duration, slices.name, self._rows))
         self._rows += len(slices.lane)
-        self._indexed.append((slices.start, slices.duration, slices.name))
 
     def add_flows(self, category: str, source: Bound, target: Bound, **columns: NDArray[Any] | pa.Array) -> None:
         """Add all flows of a category, which comes after those added before, with further columns of `FLOWS`."""
@@ -96,7 +96,7 @@ class TimelineWriter:
             first_slice, first_value = first_slice + slices, first_value + samples * len(lane.series)
         lanes = pa.Table.from_pylist(rows, LANES.schema)
         self._out.append(LANES, lanes)
-        write_indexes(self._out, lanes, *map(np.concatenate, zip(*self._indexed, strict=True)))
+        write_indexes(self._out, lanes, self._indexed)
 
     def _add_samples(self, lane: int, samples: Samples) -> int:
         if not len(samples.time):
