@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from npu_insight.intervals import union
 from npu_insight.storage.table import Column, Part, Table
 from npu_insight.storage.tables.timeline import SLICES
 from npu_insight.storage.timeline.columns import run_bounds, to_table
 from npu_insight.storage.timeline.slices import Ints
 from npu_insight.storage.writer import StoreWriter
-
 
 NAME_RUNS = Table(
     "name_runs",
@@ -85,21 +85,20 @@ def write_indexes(out: StoreWriter, lanes: pa.Table, parts: Sequence[Index]) -> 
     _write_busy(out, lanes, {lane: busy for part in parts for lane, busy in part.busy.items()})
 
 
-def join_stretches(start: Ints, end: Ints, gap: int = 0) -> Stretches:
-    """The union of intervals that are sorted by start. Those at most `gap` apart become one."""
-    return close_gaps(start, np.maximum.accumulate(end), gap)
+def join_stretches(start: Ints, end: Ints) -> Stretches:
+    """The union of intervals that are sorted by start, which needs no sorting."""
+    return close_gaps(start, np.maximum.accumulate(end), 0)
 
 
 def close_gaps(start: Ints, end: Ints, gap: int) -> Stretches:
-    """`join_stretches` for intervals whose ends are in order too."""
+    """Of intervals whose starts and ends are both in order, those at most `gap` apart become one."""
     last = np.flatnonzero(start[1:] - end[:-1] > gap)
     return np.concatenate([start[:1], start[last + 1]]), np.concatenate([end[last], end[-1:]])
 
 
-def join_all(parts: Sequence[Stretches], gap: int = 0) -> Stretches:
+def join_all(parts: Sequence[Stretches]) -> Stretches:
     """The union of one or more lists of intervals."""
-    start, end = (np.sort(np.concatenate(column), kind="stable") for column in zip(*parts, strict=True))
-    return close_gaps(start, end, gap)
+    return union(*(np.concatenate(column) for column in zip(*parts, strict=True)))
 
 
 def extremes(slot: Ints, values: Ints, slots: int) -> tuple[Ints, Ints]:

@@ -35,11 +35,15 @@ class Timeline:
         self.traits = traits
         self._run_first, self._run_rows, self._run_start, self._run_end = runs
         self._children: dict[int, list[Lane]] = {}
+        self._groups: dict[str, list[Lane]] = {}
         for lane in lanes:
             self._children.setdefault(lane.parent, []).append(lane)
+            if lane.kind in ("process", "label"):
+                self._groups.setdefault(lane.process_id, []).append(lane)
         self._threads = {(lane.process_id, lane.thread_id): lane for lane in reversed(lanes) if lane.kind == "thread"}
         filled = sorted((lane.first_slice, lane.number) for lane in lanes if lane.slices)
         self._lane_first, self._lane_number = np.array(filled, np.int64).reshape(-1, 2).T.copy()
+        self.searchable = self.lane_mask(lane for lane in lanes if lane.searchable)
         self.nbytes = 2 * names.nbytes + 64 * len(names) + 1024 * len(lanes)
 
     @classmethod
@@ -52,11 +56,15 @@ class Timeline:
             traits = await store.document(TRAITS_KEY, Traits) or Traits()
             return await compute(100 * len(lanes) + len(names), lambda: cls(store, _lanes(lanes), names, runs, traits))
 
-        return await store.memo(cls, read)
+        return await store.memo(LANES, read)
 
     def thread(self, process_id: str, thread_id: str) -> Lane | None:
         """The lane of slices with these ids."""
         return self._threads.get((process_id, thread_id))
+
+    def groups(self, process_id: str) -> list[Lane]:
+        """The processes and labels with this id."""
+        return self._groups.get(process_id, [])
 
     def children(self, lane: Lane | None) -> list[Lane]:
         """The lanes right below this one; with None, those at the top."""
@@ -158,7 +166,7 @@ class Timeline:
         found = found[(found.start <= time) & (found.end >= time)]
         if not len(found):
             return None
-        found = found[found.start.argmax(keepdims=True)]
+        found = found[found.start.argmax(0, keepdims=True)]
         return self.lanes_of(found.id)[0], found
 
     async def args(self, ids: Ints) -> list[Args]:

@@ -1,0 +1,83 @@
+"""Chooses the arrows of a category to draw in a window."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from npu_insight.storage.timeline.columns import order_by_code
+from npu_insight.storage.timeline.slices import Ends, Flows, Ints
+
+SCREEN_STEPS = 500
+FAN_STEPS = 1000
+
+_NEVER = -(1 << 62)
+
+
+class Arrows(NamedTuple):
+    """Flows, with what choosing among them needs."""
+
+    source: Ends
+    target: Ends
+    connection: Ints
+    """A number, under the count of arrows, that those of one connection share."""
+    before_source: Ints
+    """When the arrow before it on the same lane starts."""
+    before_target: Ints
+    """When the arrow before it on the same lane ends."""
+
+    @classmethod
+    def of(cls, flows: Flows, rows: Ints) -> "Arrows":
+        """These rows of the flows, given as a mask."""
+        source, target = flows.source, flows.target
+        if not rows.all():
+            source, target = (Ends(*(column[rows] for column in ends)) for ends in (source, target))
+        return cls(source, target, _numbered(flows.flow_id[rows]), _time_before(source), _time_before(target))
+
+
+def locked(flows: Flows, lanes: Ints, start: int, end: int) -> Ints:
+    """Which flows belong to a connection that has an end in this stretch, on a lane that is true in `lanes`."""
+    source, target = (lanes[ends.lane] & (ends.time >= start) & (ends.time <= end) for ends in flows[:2])
+    return np.isin(flows.flow_id, flows.flow_id[source | target])
+
+
+def thin_arrows(arrows: Arrows, start: int, end: int, origin: int) -> Ints:
+    """The rows to draw: of the connections that cross the window, those that are first on a lane in a step of time."""
+    step = (end - start) // SCREEN_STEPS
+    rows = np.flatnonzero((arrows.source.time <= end) & (arrows.target.time >= start))
+    if step and len(rows):
+        chosen = np.zeros(len(arrows.connection), bool)
+        for ends, before in ((arrows.source, arrows.before_source), (arrows.target, arrows.before_target)):
+            time = ends.time[rows]
+            first = before[rows] < (time - origin) // step * step + origin
+            chosen[arrows.connection[rows[first]]] = True
+        rows = rows[chosen[arrows.connection[rows]]]
+    return _thin_fans(arrows, rows, (end - start) // FAN_STEPS)
+
+
+def _thin_fans(arrows: Arrows, rows: Ints, step: int) -> Ints:
+    """Of one connection's arrows that end on one lane, those at least a step apart."""
+    connection, lane, time = arrows.connection[rows], arrows.target.lane[rows], arrows.target.time[rows]
+    order = np.lexsort((time, lane, connection))
+    connection, lane, time = connection[order], lane[order], time[order]
+    close = (connection[1:] == connection[:-1]) & (lane[1:] == lane[:-1]) & (np.diff(time) < step)
+    kept = np.concatenate([[True], ~close])[: len(rows)]
+    edges = np.flatnonzero(np.diff(close, prepend=False, append=False))
+    for row, last in edges.reshape(-1, 2).tolist():
+        while (row := row + int(time[row : last + 1].searchsorted(time[row] + step))) <= last:
+            kept[row] = True
+    return np.sort(rows[order[kept]])
+
+
+def _numbered(ids: Ints) -> Ints:
+    order = np.argsort(ids, kind="stable")
+    ordered, found = ids[order], np.zeros(len(ids), np.intp)
+    found[order[1:]] = np.cumsum(ordered[1:] != ordered[:-1])
+    return found
+
+
+def _time_before(ends: Ends) -> Ints:
+    order = np.argsort(ends.time, kind="stable")
+    order = order[order_by_code(ends.lane[order])]
+    lane, found = ends.lane[order], np.full(len(order), _NEVER)
+    found[order[1:]] = np.where(lane[1:] == lane[:-1], ends.time[order[:-1]], _NEVER)
+    return found

@@ -1,0 +1,153 @@
+"""What is drawn on a lane: slices, a process's overview, or a counter."""
+
+import itertools
+import math
+
+import numpy as np
+
+from npu_insight.analysis.timeline.drawing import merge_lanes, thin_samples, thin_slices
+from npu_insight.compute import compute
+from npu_insight.handlers.timeline.view import View
+from npu_insight.importing.workspace import Workspace
+from npu_insight.protocol.registry import command
+from npu_insight.protocol.types.timeline import (
+    CounterBody,
+    CounterParams,
+    DrawnSlice,
+    Sample,
+    Stretch,
+    SummaryBody,
+    SummaryParams,
+    ThreadTracesBody,
+    ThreadTracesParams,
+)
+from npu_insight.storage.tables.timeline import Layer
+from npu_insight.storage.timeline.indexes import Stretches, close_gaps, join_all
+from npu_insight.storage.timeline.reader import Timeline
+from npu_insight.storage.timeline.slices import Lane, Slices
+
+FLAG_NAMES = frozenset({"SET_FLAG", "WAIT_FLAG", "set_event", "wait_event"})
+SUMMARY_STEPS = 30_000
+
+
+@command("unit/threadTraces")
+async def thread_traces(workspace: Workspace, params: ThreadTracesParams) -> ThreadTracesBody:
+    """A lane's slices in a window, by depth. Of those that start within a thousandth of it, the longest."""
+    view = await View.of(workspace, params)
+    timeline = view.timeline
+    start, end = view.window(params.start_time, params.end_time)
+    lanes = view.threads((params.process_id, thread) for thread in params.thread_id_list or [params.thread_id])
+    if len(lanes) == 1:
+        slices, depths = await timeline.slices(lanes[0], start, end), lanes[0].max_depth
+    else:
+        merged, depths = await _merged(timeline, lanes)
+        slices = await compute(len(merged) // 16, lambda: merged.within(start, end))
+    shown = await compute(len(slices) // 4, lambda: thin_slices(slices, start, end))
+    if params.is_hide_flag_events:
+        shown = shown[np.array([name not in FLAG_NAMES for name in timeline.names[shown.name]], bool)]
+    rows = await _drawn(view, shown)
+    has_stack = not params.thread_id_list and any(_has_python_stack(view, lane) for lane in lanes)
+    return ThreadTracesBody(rows, depths, len(rows), has_stack)
+
+
+@command("unit/threadTracesSummary")
+async def summary(workspace: Workspace, params: SummaryParams) -> SummaryBody:
+    """When anything ran in a process, with the gaps closed that are too small to see in the window."""
+    view = await View.of(workspace, params)
+    start, end = view.window(params.start_time, params.end_time)
+    lane = view.group(params.process_id, lambda it: (it.kind, it.meta_type) == (params.unit_type, params.meta_type))
+    if lane is None:
+        return SummaryBody([])
+    busy = await view.timeline.busy(lane)
+    if view.timeline.traits.windowed_summary:
+        busy = await _started_within(view.timeline, lane, busy, start, end)
+    gap = max(1, (end - start) // SUMMARY_STEPS)
+    starts, ends = await compute(len(busy[0]) // 16, lambda: close_gaps(*busy, gap))
+    if len(starts) > 2 * SUMMARY_STEPS:
+        seen = slice(ends.searchsorted(start), starts.searchsorted(end, "right"))
+        starts, ends = starts[seen], ends[seen]
+    return SummaryBody(list(map(Stretch, (starts - view.origin).tolist(), (ends - starts).tolist())))
+
+
+@command("unit/counter")
+async def counter(workspace: Workspace, params: CounterParams) -> CounterBody:
+    """A counter's samples in a window: where its value changes, and the last."""
+    view = await View.of(workspace, params)
+    start, end = view.window(params.start_time, params.end_time)
+    counters = [lane for lane in view.timeline.lanes if lane.process_id == params.pid and lane.kind == "counter"]
+    by_id = [lane for lane in counters if params.thread_id and lane.thread_id == params.thread_id]
+    lane = next(iter(by_id or [lane for lane in counters if lane.thread_name == params.thread_name]), None)
+    if lane is None:
+        return CounterBody([])
+    time, values, decimals = await view.timeline.counter(lane)
+    first, stop = time.searchsorted(start), time.searchsorted(end, "right")
+    spell = _number if view.timeline.traits.numeric_counters else _text
+
+    def describe() -> list[Sample]:
+        rows = first + thin_samples(values[first:stop])
+        cells = (
+            zip(lane.series, *row, strict=True)
+            for row in zip(values[rows].tolist(), decimals[rows].tolist(), strict=True)
+        )
+        samples = ({name: spell(value, places) for name, value, places in row if math.isfinite(value)} for row in cells)
+        return list(map(Sample, (time[rows] - view.origin).tolist(), samples))
+
+    return CounterBody(await compute(int(stop - first) * 20, describe))
+
+
+async def _merged(timeline: Timeline, lanes: list[Lane]) -> tuple[Slices, int]:
+    """Whole lanes are merged, so that a slice keeps its depth as the window moves."""
+
+    async def merge() -> tuple[Slices, int]:
+        parts = await timeline.slices_by_lane(lanes)
+        merged = await compute(4 * sum(map(len, parts)), lambda: merge_lanes(parts))
+        return merged, int(merged.depth.max(initial=-1)) + 1
+
+    return await timeline.store.memo(("merged", *(lane.number for lane in lanes)), merge)
+
+
+async def _drawn(view: View, slices: Slices) -> list[list[DrawnSlice]]:
+    if not len(slices):
+        return []
+    timeline, start = view.timeline, slices.start - view.origin
+    (color,) = await timeline.columns(["color"], slices.id)
+    lanes = timeline.lane_numbers(slices.id).tolist()
+    threads = {number: view.drawn_thread(timeline.lanes[number]) for number in set(lanes)}
+    columns = timeline.names[slices.name], start, start + slices.duration, slices.duration, slices.depth
+    ids, colors = map(str, slices.id.tolist()), timeline.names[color].tolist()
+    rows = list(map(DrawnSlice, ids, *(each.tolist() for each in columns), map(threads.__getitem__, lanes), colors))
+    bounds = slices.depth.searchsorted(np.arange(slices.depth[-1] + 2)).tolist()
+    return [rows[first:stop] for first, stop in itertools.pairwise(bounds)]
+
+
+def _has_python_stack(view: View, lane: Lane) -> bool:
+    near = view.timeline.children(lane)
+    if lane.layer == Layer.FRAMEWORK and lane.parent >= 0:
+        near = near + view.timeline.children(view.timeline.lanes[lane.parent])
+    stacks = (other for other in near if other.layer == Layer.PYTHON_STACK)
+    return lane.layer == Layer.PYTHON_STACK or any(view.operators_beside(stack) is lane for stack in stacks)
+
+
+async def _started_within(timeline: Timeline, lane: Lane, busy: Stretches, start: int, end: int) -> Stretches:
+    """The busy time of just the slices that start in the window. Only a stretch that crosses an edge is read."""
+    starts, ends = busy
+    first, stop = int(starts.searchsorted(start)), int(ends.searchsorted(end, "right"))
+    edges = []
+    if first and ends[first - 1] >= start:
+        edges.append((start, min(end, int(ends[first - 1]))))
+    if first <= stop < len(starts) and starts[stop] <= end:
+        edges.append((int(starts[stop]), end))
+    parts = [(starts[first:stop], ends[first:stop])]
+    for low, high in edges:
+        slices = await timeline.all_slices((each for each in timeline.below(lane) if each.summarised), low, high)
+        begun = slices.start >= low
+        parts.append((slices.start[begun], slices.end[begun]))
+    return await compute(sum(len(part[0]) for part in parts), lambda: join_all(parts)) if edges else parts[0]
+
+
+def _number(value: float, decimals: int) -> float:
+    return int(value) if value.is_integer() and decimals <= 0 else value
+
+
+def _text(value: float, decimals: int) -> str:
+    return f"{value:.{decimals}f}" if decimals >= 0 else repr(value)

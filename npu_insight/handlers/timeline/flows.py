@@ -1,0 +1,105 @@
+"""Arrows: those of a category in a window, and those of one slice."""
+
+import itertools
+
+import numpy as np
+
+from npu_insight.analysis.timeline.arrows import Arrows, locked, thin_arrows
+from npu_insight.compute import compute
+from npu_insight.handlers.timeline.view import View
+from npu_insight.importing.workspace import Workspace
+from npu_insight.protocol.registry import command
+from npu_insight.protocol.types.common import CardParams
+from npu_insight.protocol.types.timeline import SliceParams
+from npu_insight.protocol.types.timeline_flows import (
+    Arrow,
+    ArrowEnd,
+    CategoryBody,
+    CategoryListBody,
+    CategoryParams,
+    Flow,
+    FlowEnd,
+    FlowGroup,
+    SliceFlowsBody,
+)
+from npu_insight.storage.timeline.slices import Ends, Flows, Ints
+
+
+@command("flow/categoryList")
+async def categories(workspace: Workspace, params: CardParams) -> CategoryListBody:
+    """The kinds of arrow that the card has."""
+    view = await View.of(workspace, params)
+    return CategoryListBody(list(await view.timeline.flow_categories()))
+
+
+@command("flow/categoryEvents")
+async def category_arrows(workspace: Workspace, params: CategoryParams) -> CategoryBody:
+    """The arrows of one kind that cross a window, thinned to what a screen can show."""
+    view = await View.of(workspace, params)
+    start, end = view.window(params.start_time, params.end_time)
+    arrows = await _arrows(view, params)
+    rows = await compute(len(arrows.connection) // 4, lambda: thin_arrows(arrows, start, end, view.origin))
+    sources, targets = [await _arrow_ends(view, ends, rows) for ends in (arrows.source, arrows.target)]
+    return CategoryBody(list(map(Arrow, itertools.repeat(params.category), sources, targets)))
+
+
+@command("unit/flows")
+async def slice_flows(workspace: Workspace, params: SliceParams) -> SliceFlowsBody:
+    """The arrows of every connection that starts or ends at one slice, by kind."""
+    view = await View.of(workspace, params)
+    number = view.slice_id(params.id)
+    kinds = {category: await view.timeline.flows(category) for category in await view.timeline.flow_categories()}
+    work = sum(len(flows.flow_id) for flows in kinds.values()) // 16
+    groups = []
+    for (category, flows), rows in zip(kinds.items(), await compute(work, lambda: _around(number, kinds)), strict=True):
+        if len(rows):
+            sources, targets = [await _flow_ends(view, ends, rows) for ends in (flows.source, flows.target)]
+            ids = map(str, flows.flow_id[rows].tolist())
+            found = [Flow(each, "", category, *ends) for each, *ends in zip(ids, sources, targets, strict=True)]
+            groups.append(FlowGroup(category, found))
+    return SliceFlowsBody(groups)
+
+
+async def _arrows(view: View, params: CategoryParams) -> Arrows:
+    flows = await view.timeline.flows(params.category)
+    work = len(flows.flow_id)
+    if ids := [(ref.pid, ref.tid) for ref in params.metadata_list if ref.pid and ref.tid]:
+        lanes = view.timeline.lane_mask(view.threads(ids))
+        lock = view.window(params.lock_start_time, params.lock_end_time)
+        return await compute(work, lambda: Arrows.of(flows, flows.in_category & locked(flows, lanes, *lock)))
+    key = (Arrows, params.category)
+    return await view.timeline.store.memo(key, lambda: compute(work, lambda: Arrows.of(flows, flows.in_category)))
+
+
+def _around(number: int, kinds: dict[str, Flows]) -> list[Ints]:
+    """For each kind, the rows that share a connection with a flow at this slice."""
+    touching = (
+        flows.flow_id[(flows.source.slice == number) | (flows.target.slice == number)] for flows in kinds.values()
+    )
+    ids = np.unique(np.concatenate([np.empty(0, np.int64), *touching]))
+    return [np.flatnonzero(np.isin(flows.flow_id, ids, kind="sort") & flows.in_details) for flows in kinds.values()]
+
+
+async def _arrow_ends(view: View, ends: Ends, rows: Ints) -> list[ArrowEnd]:
+    bound = ends.slice[rows] >= 0
+    depth = np.zeros(len(rows), np.int32)
+    (depth[bound],) = await view.timeline.columns(["depth"], ends.slice[rows][bound])
+    lanes = [view.timeline.lanes[number] for number in ends.lane[rows].tolist()]
+    rank = view.card.rank_id if view.timeline.traits.typed_lanes else ""
+    return [
+        ArrowEnd(lane.process_id, lane.thread_id, time, level, rank)
+        for lane, time, level in zip(lanes, (ends.time[rows] - view.origin).tolist(), depth.tolist(), strict=True)
+    ]
+
+
+async def _flow_ends(view: View, ends: Ends, rows: Ints) -> list[FlowEnd]:
+    ids = ends.slice[rows]
+    duration, name = np.zeros((2, len(rows)), np.int64)
+    duration[ids >= 0], name[ids >= 0] = await view.timeline.columns(["duration", "name"], ids[ids >= 0])
+    names = view.timeline.names[name].tolist() if view.timeline.traits.typed_lanes else [""] * len(rows)
+    types = [view.told_type(view.timeline.lanes[number]) for number in ends.lane[rows].tolist()]
+    details = zip(map(str, ids.tolist()), names, duration.tolist(), types, strict=True)
+    return [
+        FlowEnd(end.pid, end.tid, end.timestamp, end.depth, end.rank_id, *detail)
+        for end, detail in zip(await _arrow_ends(view, ends, rows), details, strict=True)
+    ]

@@ -1,0 +1,172 @@
+"""Finding slices by name."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow.compute as pc
+
+from npu_insight.analysis.paging import page_rows, page_slice
+from npu_insight.compute import compute
+from npu_insight.errors import RequestError
+from npu_insight.handlers.timeline.listing import name_ranks, page_of
+from npu_insight.handlers.timeline.view import View
+from npu_insight.importing.workspace import Workspace
+from npu_insight.protocol.registry import command
+from npu_insight.protocol.types.common import PageParams
+from npu_insight.protocol.types.timeline import LaneRef
+from npu_insight.protocol.types.timeline_lists import (
+    CardCount,
+    FoundSlice,
+    SearchCountBody,
+    SearchPageBody,
+    SearchPageParams,
+    SearchParams,
+    SearchSliceBody,
+    SearchSliceParams,
+)
+from npu_insight.storage.timeline.columns import to_texts
+from npu_insight.storage.timeline.indexes import NAME_RUNS, extremes
+from npu_insight.storage.timeline.reader import Timeline
+from npu_insight.storage.timeline.slices import Ints, Lane, Slices
+
+
+@command("search/count")
+async def count(workspace: Workspace, params: SearchParams) -> SearchCountBody:
+    """How many slices of a card match."""
+    view = await View.of(workspace, params)
+    total = (await _search(view, params)).count
+    return SearchCountBody(total, [CardCount(params.rank_id or view.card.rank_id, view.card.db_path, total)])
+
+
+@command("search/slice")
+async def nth_match(workspace: Workspace, params: SearchSliceParams) -> SearchSliceBody:
+    """Where one of the matches is."""
+    view = await View.of(workspace, params)
+    matches = await _search(view, params)
+    if not 1 <= params.index <= matches.count:
+        raise RequestError(f"there is no match {params.index}: {matches.count} slices match")
+    found = await matches.page(PageParams(current=params.index, page_size=1))
+    (lane,) = view.timeline.lanes_of(found.id)
+    return SearchSliceBody(
+        rank_id=params.rank_id or view.card.rank_id,
+        db_path=view.card.db_path,
+        id=str(found.id[0]),
+        pid=lane.process_id,
+        tid=lane.thread_id,
+        meta_type=lane.meta_type,
+        start_time=int(found.start[0]) - view.origin,
+        duration=int(found.duration[0]),
+        depth=int(found.depth[0]),
+    )
+
+
+@command("search/all/slices")
+async def all_matches(workspace: Workspace, params: SearchPageParams) -> SearchPageBody:
+    """A page of the matches."""
+    view = await View.of(workspace, params)
+    matches = await _search(view, params)
+    page = await matches.page(params)
+    rank, path = params.rank_id or view.card.rank_id, view.card.db_path
+    columns = page.id, view.timeline.names[page.name], page.start - view.origin, page.duration
+    lanes = view.timeline.lanes_of(page.id)
+    rows = [
+        FoundSlice(
+            str(number),
+            name,
+            start,
+            duration,
+            lane.process_id,
+            _thread(view, lane),
+            view.told_type(lane),
+            rank,
+            rank,
+            path,
+        )
+        for lane, number, name, start, duration in zip(lanes, *(column.tolist() for column in columns), strict=True)
+    ]
+    return SearchPageBody(rows, matches.count, path, params.page_size, params.page)
+
+
+@dataclass
+class _Listed:
+    """Matches that have been read."""
+
+    view: View
+    slices: Slices
+
+    @property
+    def count(self) -> int:
+        return len(self.slices)
+
+    async def page(self, params: PageParams) -> Slices:
+        return await page_of(self.view, self.slices, params)
+
+
+@dataclass
+class _Indexed:
+    """Matches that are known from the index alone. `rows` are its rows of a wanted name on an allowed lane."""
+
+    view: View
+    wanted: Ints
+    allowed: Ints
+    rows: Ints
+    count: int
+
+    async def page(self, params: PageParams) -> Slices:
+        """The first `n` matches are in the `n` chunks whose best matches come first, so only those are read."""
+        timeline = self.view.timeline
+        (chunk,) = await timeline.store.arrays(NAME_RUNS, "chunk")
+        chunks, slot = np.unique(chunk[self.rows], return_inverse=True)
+        needed = page_slice(params.page, params.page_size).stop
+        if needed < len(chunks) and (keys := await self._best_keys(params)) is not None:
+            best = extremes(slot, keys, len(chunks))[params.descending]
+            chunks = chunks[page_rows(best, 1, needed, descending=params.descending)]
+        return await page_of(self.view, await timeline.matching_in(chunks, self.wanted, self.allowed), params)
+
+    async def _best_keys(self, params: PageParams) -> Ints | None:
+        timeline = self.view.timeline
+        if params.order_by == "name":
+            (name,) = await timeline.store.arrays(NAME_RUNS, "name")
+            return (await name_ranks(timeline)).take(name[self.rows])
+        pair = {"duration": ("shortest", "longest"), "timestamp": ("first", "last")}.get(params.order_by or "timestamp")
+        return (await timeline.store.arrays(NAME_RUNS, pair[params.descending]))[0].take(self.rows) if pair else None
+
+
+async def _search(view: View, params: SearchParams | SearchPageParams) -> _Listed | _Indexed:
+    timeline = view.timeline
+    wanted = await names_like(timeline, params.search_content, exact=params.is_match_exact, case=params.is_match_case)
+    if params.name_filter:
+        wanted = wanted & await names_like(timeline, params.name_filter)
+    if params.metadata_list:
+        return _Listed(view, await _locked(view, wanted, params.metadata_list))
+    lane, name, counts = await timeline.store.arrays(NAME_RUNS, "lane", "name", "count")
+    rows = np.flatnonzero(wanted.take(name) & timeline.searchable.take(lane))
+    return _Indexed(view, wanted, timeline.searchable, rows, int(counts[rows].sum()))
+
+
+async def names_like(timeline: Timeline, text: str, *, exact: bool = False, case: bool = False) -> Ints:
+    """For each code, whether its text holds, or with `exact` is, the literal `text`."""
+    work = timeline.texts.nbytes // 64
+    texts = timeline.texts
+    if not case:
+        texts = await timeline.store.memo(names_like, lambda: compute(work, lambda: pc.utf8_lower(timeline.texts)))
+        text = pc.utf8_lower(to_texts([text]))[0].as_py()
+    return await compute(work, lambda: np.asarray(pc.equal(texts, text) if exact else pc.match_substring(texts, text)))
+
+
+async def _locked(view: View, wanted: Ints, refs: list[LaneRef]) -> Slices:
+    """The wanted slices that lie wholly in a locked range."""
+    ranges: dict[tuple[int, int], list[tuple[str, str]]] = {}
+    for ref in filter(view.owns, refs):
+        ranges.setdefault(view.window(ref.lock_start_time, ref.lock_end_time), []).append((ref.pid, ref.tid))
+    parts = []
+    for (start, end), ids in ranges.items():
+        slices = await view.timeline.all_slices(view.threads(ids), start, end)
+        slices = slices[np.flatnonzero(wanted.take(slices.name))]
+        parts.append(slices[(slices.start >= start) & (slices.end <= end)])
+    found = Slices.join(parts)
+    return found[np.unique(found.id, return_index=True)[1]]
+
+
+def _thread(view: View, lane: Lane) -> str:
+    return lane.thread_id if view.timeline.traits.typed_lanes else view.drawn_thread(lane)
