@@ -110,6 +110,7 @@ FLOWS = Table(
         Column("to_time", pa.int64(), "When it ends.", "ns"),
         Column("to_slice", pa.int64(), "The slice where it ends, or -1."),
     ),
+    chunk_rows=1 << 16,
 )
 
 FLOW_CATEGORIES = Table(

@@ -1,0 +1,171 @@
+"""Turns the events of one piece of a trace into columns.
+
+Each event costs one dictionary look-up in Python, which gives its shape: its phase, lane, name, category and colour.
+All else is worked out once for a shape, or on arrays.
+"""
+
+import itertools
+import re
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+import numpy as np
+
+from npu_insight.joins import groups
+from npu_insight.parsers.trace.counters import Counter, read_counter
+from npu_insight.parsers.trace.events import DAMAGED, Event, Scalar
+from npu_insight.parsers.trace.rows import PHASES, POINT, SLICE, Phase, Records, id_numbers
+from npu_insight.parsers.trace.times import pack, read_times
+from npu_insight.storage.health import Health
+from npu_insight.storage.timeline.args import BLOCK_SHIFT, pack_texts
+from npu_insight.storage.timeline.columns import Codes, Ints, order_by_code
+
+T = TypeVar("T")
+
+_STACK_CATEGORY = "python_function"
+_MODEL_ID = re.compile(rb'"(?:Model Id|model id)"\s*:\s*"?([0-9]{1,18})')
+_PHASE, _LANE, _NAME, _CATEGORY, _COLOR = range(5)
+
+
+@dataclass
+class Collected:
+    """What a piece holds besides its slices. Lanes, texts and blocks of args are numbered within the piece."""
+
+    events: int = 0
+    lanes: list[tuple[str, str, bool]] = field(default_factory=list)
+    """The process, the thread, and whether it is the thread's Python stack."""
+    lane_slices: Ints = field(default_factory=lambda: np.empty(0, np.int64))
+    models: dict[int, int] = field(default_factory=dict)
+    """By lane, the first model id in the args of its slices."""
+    texts: list[str] = field(default_factory=list)
+    shapes: Codes = field(default_factory=lambda: np.empty((0, 3), np.int32))
+    """The name, category and colour of each shape."""
+    blocks: list[bytes] = field(default_factory=list)
+    points: Records = field(default_factory=lambda: np.empty(0, POINT))
+    counters: list[tuple[str, str, Counter]] = field(default_factory=list)
+    """The process and the name of each counter, with its samples."""
+    metadata: list[tuple[str, str, str, bytes]] = field(default_factory=list)
+    """The name, process, thread and args of each metadata event."""
+    span: tuple[int, int] | None = None
+
+
+def _numbering() -> "defaultdict[T, int]":
+    """Gives each new key the next number."""
+    return defaultdict(itertools.count().__next__)
+
+
+def _text(value: Scalar) -> str:
+    return "" if value is None else str(value)
+
+
+class Collector:
+    """Takes a piece's events, a batch at a time, and then must be finished."""
+
+    def __init__(self, simulation: bool, name: str, health: Health) -> None:
+        self._simulation, self._name, self._health = simulation, name, health
+        self._found = Collected()
+        self._shapes: defaultdict[tuple[Scalar, ...], int] = _numbering()
+        self._lanes: defaultdict[tuple[str, str, bool], int] = _numbering()
+        self._texts: defaultdict[str, int] = _numbering()
+        self._counter_args: defaultdict[bytes, int] = _numbering()
+        self._counter_ids: defaultdict[Scalar, int] = _numbering()
+        self._table = np.empty((0, 5), np.int32)
+        """For each shape: its phase, lane, name, category and colour."""
+        self._times: list[bytes] = []
+        self._durations: list[bytes] = []
+        self._columns: list[tuple[Codes, Ints, Ints, Ints]] = []
+
+    def add(self, events: list[Event]) -> None:
+        shapes = self._shapes
+        shape = np.fromiter([shapes[e.ph, e.pid, e.tid, e.name, e.cat, e.cname] for e in events], np.int32, len(events))
+        if len(shapes) > len(self._table):
+            firsts = np.maximum.accumulate(shape).searchsorted(np.arange(len(self._table), len(shapes)))
+            described = [self._describe(events[row]) for row in firsts.tolist()]
+            self._table = np.concatenate([self._table, np.array(described, np.int32)])
+        phase = self._table[shape, _PHASE]
+
+        def where(first: Phase, last: Phase) -> tuple[Ints, list[Event]]:
+            rows = np.flatnonzero((phase >= first) & (phase <= last))
+            return rows, [events[row] for row in rows.tolist()]
+
+        # `extra` is a slice's group, or the code of a counter's args.
+        ids, extra = np.zeros((2, len(events)), np.int64)
+        if (group_ids := [e.group_id for e in events]).count(None) < len(events):
+            extra = id_numbers(group_ids) + 1
+        rows, chosen = where(Phase.BEGIN, Phase.FLOW_END)
+        ids[rows] = id_numbers([e.id for e in chosen])
+        rows, chosen = where(Phase.COUNTER, Phase.COUNTER)
+        counter_ids, counter_args = self._counter_ids, self._counter_args
+        ids[rows], extra[rows] = [counter_ids[e.id] for e in chosen], [counter_args[bytes(e.args)] for e in chosen]
+        for e in where(Phase.METADATA, Phase.METADATA)[1]:
+            self._found.metadata.append((_text(e.name), _text(e.pid), _text(e.tid), bytes(e.args)))
+
+        self._times.append(pack([e.ts for e in events]))
+        self._durations.append(pack([e.dur for e in events]))
+        self._columns.append((shape, np.arange(len(events)) + (len(self._found.blocks) << BLOCK_SHIFT), ids, extra))
+        self._found.blocks.append(pack_texts(pack([e.args for e in events])))
+
+    def _describe(self, event: Event) -> tuple[int, ...]:
+        phase = PHASES.get(event.ph, Phase.OTHER)
+        if phase >= Phase.METADATA:
+            return phase, 0, 0, 0, 0
+        stack = phase <= Phase.BEGIN and event.cat == _STACK_CATEGORY
+        lane = self._lanes[_text(event.pid), _text(event.name if phase == Phase.COUNTER else event.tid), stack]
+        if phase <= Phase.BEGIN and lane not in self._found.models and (model := _MODEL_ID.search(event.args)):
+            self._found.models[lane] = int(model[1])
+        # Outside the simulator, a flow's name is shown nowhere, and each flow may have its own.
+        name = event.name if self._simulation or phase < Phase.FLOW_START else None
+        color = event.cname if self._simulation else None
+        return phase, lane, self._texts[_text(name)], self._texts[_text(event.cat)], self._texts[_text(color)]
+
+    def finish(self) -> tuple[Collected, Records]:
+        """What was found, and the slices in order of lane."""
+        found = self._found
+        if not self._columns:
+            return found, np.empty(0, SLICE)
+        shape, args, ids, extra = map(np.concatenate, zip(*self._columns, strict=True))
+        phase, start, end = self._timed(self._table[shape, _PHASE])
+        found.lanes, found.texts, found.shapes = list(self._lanes), list(self._texts), self._table[:, _NAME:]
+        found.events = int((phase != Phase.OTHER).sum())
+        lane = self._table[shape, _LANE]
+
+        rows = np.flatnonzero((phase >= Phase.BEGIN) & (phase <= Phase.FLOW_END))
+        name, category = self._table[shape[rows], _NAME], self._table[shape[rows], _CATEGORY]
+        columns = [start[rows], ids[rows], args[rows], lane[rows], name, category, phase[rows]]
+        found.points = np.asarray(np.rec.fromarrays(columns, POINT))
+
+        rows = np.flatnonzero(phase == Phase.COUNTER)
+        self._read_counters(lane[rows], ids[rows], start[rows], extra[rows])
+
+        rows = np.flatnonzero(phase <= Phase.BEGIN)
+        rows = rows[order_by_code(lane[rows])]
+        found.lane_slices = np.bincount(lane[rows], minlength=len(found.lanes))
+        slices = np.asarray(np.rec.fromarrays([column[rows] for column in (start, end, args, extra, shape)], SLICE))
+        if len(rows):
+            found.span = int(slices["start"].min()), int(slices["end"].max())
+        return found, slices
+
+    def _timed(self, phase: Codes) -> tuple[Codes, Ints, Ints]:
+        """The start and end of each event, and its phase, which becomes `OTHER` if a time cannot be read."""
+        time, duration = read_times(self._times), read_times(self._durations)
+        start, complete = time.rounded(), phase == Phase.COMPLETE
+        # The simulator's times are cycles, which fall between nanoseconds: rounding the end keeps neighbours touching.
+        end = time.plus(duration).rounded() if self._simulation else start + duration.rounded()
+        unreadable = (phase < Phase.METADATA) & ~time.valid | complete & ~duration.valid
+        backwards = complete & ~unreadable & (end < start)
+        health = self._health
+        health.count("events of other phases skipped", int((phase == Phase.OTHER).sum()), warn=False)
+        health.count(DAMAGED, int(unreadable.sum()), f"the first has no readable time, in {self._name}")
+        health.count("negative durations set to 0", int(backwards.sum()), warn=False)
+        phase[unreadable] = Phase.OTHER
+        return phase, start, np.where(complete & ~backwards, end, start)
+
+    def _read_counters(self, lane: Codes, ids: Ints, time: Ints, codes: Ints) -> None:
+        id_values, texts = list(self._counter_ids), list(self._counter_args)
+        for (number, code), rows in groups(lane, ids):
+            pid, name, _ = self._found.lanes[number]
+            name = name if id_values[code] is None else f"{name}[{id_values[code]}]"
+            counter = read_counter(time[rows], codes[rows], texts, self._health)
+            if counter.series:
+                self._found.counters.append((pid, name, counter))
