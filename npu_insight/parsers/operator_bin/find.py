@@ -1,0 +1,43 @@
+"""Recognises kernel profiles."""
+
+from pathlib import Path
+
+from npu_insight.errors import InputError
+from npu_insight.parsers.base import Job, Kind, Listing, Profile
+from npu_insight.parsers.operator_bin.blocks import BlockType, index_blocks
+from npu_insight.storage.health import Health
+from npu_insight.storage.table import Part
+
+FILE_NAME = "visualize_data.bin"
+
+
+def find(listing: Listing) -> list[Profile]:
+    """A `.bin` that the user named, or a folder's `visualize_data.bin`."""
+    if listing.named:
+        return [_profile(listing.folder / name) for name in listing.files if name.lower().endswith(".bin")]
+    names = [
+        name for name in listing.files if name.lower().endswith(".bin") and name.lower().startswith(FILE_NAME[:-4])
+    ]
+    return [_profile(listing.folder / name) for name in names]
+
+
+def _profile(path: Path) -> Profile:
+    health = Health()
+    try:
+        blocks = index_blocks(path, health)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    jobs = [Job("npu_insight.parsers.operator_bin.parse:parse", (Part.OPERATOR,), (path,))]
+    for block in blocks:
+        if block.type is BlockType.TRACE:
+            options = {"offset": block.offset, "length": block.length, "simulation": True}
+            jobs.append(Job("npu_insight.parsers.trace:parse", (Part.TIMELINE,), (path,), options, spread=True))
+    return Profile(
+        Kind.OPERATOR,
+        path,
+        handle=path.with_name(f"{path.stem}_mindstudio_insight_data.db"),
+        rank_id=str(path),
+        jobs=tuple(jobs),
+        directory=path.parent.parent.name,
+        health=health,
+    )

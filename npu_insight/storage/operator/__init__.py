@@ -1,0 +1,1 @@
+"""What the store of a kernel profile holds beside its tables."""
