@@ -2,12 +2,18 @@
 
 import os
 import sys
-from typing import Any
+
+
+class _WithoutPandas:
+    """Where pandas is installed, pyarrow loads it on first use, at 0.3 s and 40 MB a process. We never need it."""
+
+    @staticmethod
+    def find_spec(name: str, path: object = None, target: object = None) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError("npu-insight runs without pandas", name=name)
 
 
 def keep_lean() -> None:
     """Call before numpy and pyarrow load."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Where pandas is installed, pyarrow loads it on first use, at 0.3 s and 40 MB a process. We never need it.
-    modules: dict[str, Any] = sys.modules
-    modules.setdefault("pandas", None)
+    sys.meta_path.insert(0, _WithoutPandas())

@@ -17,6 +17,7 @@ from npu_insight.storage.memo import Memo
 from npu_insight.storage.store import Store
 
 log = logging.getLogger(__name__)
+logging.getLogger("npu_insight").addHandler(logging.NullHandler())  # failures are raised; only a server logs them
 
 SMALL_BYTES = 3 << 20
 """Inputs up to this size are parsed on a thread, sooner than a process could start."""

@@ -157,7 +157,7 @@ def _fullness(name: str, profiles: list[Profile]) -> tuple[bool, bool, int]:
 
 def _note_unanalysed(profile: Profile, folder: Path, root: Path) -> None:
     if folder != root and folder.name.startswith("PROF_") and folder.parent.name.endswith(("_ascend_pt", "_ascend_ms")):
-        detail = f"{folder.parent} was never analysed: its {folder.name} is open, and the framework's own events are not shown"
+        detail = f"{folder.parent} was never analysed, so the framework's own events are not shown"
         profile.health.count("framework profiles not analysed", 1, detail)
         if rank := rank_beside(folder):
             profile.rank_id = profile.name = rank

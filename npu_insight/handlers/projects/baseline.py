@@ -18,7 +18,7 @@ from npu_insight.storage.projects import Project
 
 @command("global/setBaseline")
 async def set_baseline(workspace: Workspace, params: BaselineParams) -> Reply[BaselineBody]:
-    """Compare with the profile at `filePath`, which appears as a card of its own. `errorMessage` says if it cannot be."""
+    """Compare with the profile at `filePath`, which appears as a card of its own. `errorMessage` says why not."""
     async with workspace.changing:
         workspace.set_baseline(None)
         try:

@@ -30,7 +30,7 @@ async def import_action(workspace: Workspace, params: wire.ImportParams) -> Repl
     """Add `path` to a project and open it (`projectAction` 1), or open a listed project (0).
 
     Events follow the response, ending with `allPagesSuccess`. Commands need not wait for them: each waits for the data
-    that it needs. With `isConflict`, the paths replace the project's. Of several kernel profiles, the selected one opens.
+    that it needs. With `isConflict`, the paths replace the project's. Of kernel profiles, only one opens.
     """
     async with workspace.changing:
         adding = params.project_action is wire.ProjectAction.ADD

@@ -6,7 +6,7 @@ import msgspec
 
 
 class Wire(msgspec.Struct, rename="camel", gc=False):
-    """A body, a row or an event. `block_dim` goes on the wire as `blockDim`; `msgspec.field(name=...)` spells others."""
+    """A body, a row or an event. `block_dim` goes on the wire as `blockDim`; `msgspec.field` spells others."""
 
 
 class Params(msgspec.Struct, rename="camel", kw_only=True):
