@@ -136,6 +136,12 @@ class Folder:
         return Clock(1, 0, self._anchor_ns, self._wall_offset)
 
     @cached_property
+    def monotonic_clock(self) -> Clock:
+        """The clock of samples that are stamped with the device's own monotonic ns."""
+        tick = self._number("dev_start.log", self._log("dev_start.log"), "clock_monotonic_raw", int)
+        return Clock(1000, tick, self._anchor_ns, self._wall_offset)
+
+    @cached_property
     def _host_mhz(self) -> float:
         mhz = self._listed("CPU", "Frequency")
         return mhz if mhz > 0 else 1000

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from npu_insight.joins import take
+
 Ints = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 Key = Sequence[NDArray[Any]]
@@ -19,7 +21,7 @@ def ints(values: NDArray[Any]) -> Ints:
 
 def pick(values: NDArray[Any], rows: Ints, default: float = -1) -> NDArray[Any]:
     """`values[rows]`, with `default` where a row is -1."""
-    return np.append(values, np.array([default]).astype(values.dtype))[rows]
+    return take(values, rows, default)
 
 
 def packed(*sides: Key) -> list[Ints]:

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from npu_insight.parsers.raw.codes import NOT_AVAILABLE
 from npu_insight.parsers.raw.keys import Ints, Mask, grouped, pick
+from npu_insight.storage.timeline.columns import to_coded
 
 
 @dataclass(frozen=True)
@@ -83,6 +85,10 @@ class Text:
         used = np.flatnonzero(np.bincount(self.codes, minlength=len(self.values)))
         renumbered[used] = [numbers.setdefault(self.values[code], len(numbers)) for code in used.tolist()]
         return Text(renumbered[self.codes], list(numbers))
+
+    def arrow(self) -> pa.Array:
+        compact = self.compact()
+        return to_coded(compact.codes, compact.values)
 
     def tolist(self) -> list[str]:
         return [self.values[code] for code in self.codes.tolist()]

@@ -41,7 +41,7 @@ def device_process(device: Folder, name: str, sort_index: int) -> Process:
     return process(device, name, sort_index, device.device or 0, f"NPU {device.device or 0}")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Slices:
     """Timed events of one process, with the same arguments. Times are Unix ns."""
 
@@ -62,16 +62,15 @@ class Slices:
 
 @dataclass(frozen=True)
 class Points:
-    """Instants on the threads of one process."""
+    """The starts of some slices."""
 
-    process: Process
-    thread: Ints
-    time: Ints
+    slices: Slices
+    rows: Ints
 
 
 @dataclass(frozen=True)
 class Flows:
-    """An arrow from each source to the target in the same row. Each end is the start of a slice."""
+    """An arrow from each source to the target in the same row."""
 
     category: str
     source: Points
@@ -89,3 +88,21 @@ class Counter:
 
 
 Track = Slices | Flows | Counter
+
+
+def thread_name(tid: int) -> str:
+    return f"Thread {tid}"
+
+
+def stream_name(tid: int) -> str:
+    return f"Stream {tid}"
+
+
+def hardware_process(device: Folder) -> Process:
+    return device_process(device, "Ascend Hardware", HARDWARE)
+
+
+def flows(category: str, source: Slices, source_rows: Ints, target: Slices) -> Flows:
+    """An arrow to each target slice from its row among the source slices, unless that is -1."""
+    linked = np.flatnonzero(source_rows >= 0)
+    return Flows(category, Points(source, source_rows[linked]), Points(target, linked))
