@@ -67,8 +67,8 @@ FUSIONS = tuple(
     )
 )
 
-API_PREFIXES = ("aten::", "npu::")
-"""The calls among which sequences are looked for."""
+API_CALLS = "(?i)^(aten|npu)::"
+"""The names of the calls among which sequences are looked for."""
 
 
 def _api(replacement: str, note: str, *patterns: str) -> list[Rule]:

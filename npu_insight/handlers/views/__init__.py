@@ -1,0 +1,1 @@
+"""The System View: the tables under the timeline."""

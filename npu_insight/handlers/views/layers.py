@@ -1,0 +1,97 @@
+"""The slices of one layer of the software stack: totals by name, and the plain list."""
+
+import numpy as np
+
+from npu_insight.analysis.paging import contains, equals
+from npu_insight.analysis.views.totals import Totals, rounded, totals_by
+from npu_insight.compute import compute
+from npu_insight.handlers.timeline.listing import name_ranks
+from npu_insight.handlers.views.common import page_fields, scope_of, sorted_page
+from npu_insight.importing.card import Card
+from npu_insight.importing.workspace import Workspace
+from npu_insight.protocol.registry import command
+from npu_insight.protocol.types.views import LayerEvent, LayerParams, NameTotal, SystemViewBody, SystemViewTraceBody
+from npu_insight.queries.events import own_lanes, threads, timeline_of
+from npu_insight.storage.tables.timeline import Layer
+from npu_insight.storage.timeline.reader import Timeline
+from npu_insight.storage.timeline.slices import Ints, Lane
+
+_FRAMEWORK = (Layer.FRAMEWORK, Layer.PYTHON_STACK)
+_LAYERS = {
+    "python": _FRAMEWORK,
+    "mindspore": _FRAMEWORK,
+    "cann": (Layer.CANN,),
+    "ascend hardware": (Layer.HARDWARE,),
+    "hccl": (Layer.COMMUNICATION,),
+    "communication": (Layer.COMMUNICATION,),
+    "overlap analysis": (Layer.OVERLAP,),
+}
+
+
+@command("unit/systemView")
+async def system_view(workspace: Workspace, params: LayerParams) -> SystemViewBody:
+    """The count and time of each name in a layer."""
+    card, window, _ = await scope_of(workspace, params)
+    timeline = await timeline_of(card)
+    lanes = _lanes(card, timeline, params.layer)
+
+    async def add_up() -> Totals:
+        parts = await timeline.slices_by_lane(lanes, *window)
+        names, durations = [part.name for part in parts], [part.duration for part in parts]
+        return await compute(sum(map(len, parts)), lambda: totals_by(_joined(names), _joined(durations)))
+
+    totals = await timeline.store.memo((system_view, window, *(lane.number for lane in lanes)), add_up)
+    totals = totals.take(_wanted(timeline, params)[totals.code])
+    # Communication is the sum of two parts: what computing hid, and what has a lane of its own.
+    whole = int(totals.total[~equals(timeline.texts, "Communication")[totals.code]].sum())
+    columns = {"totalTime": totals.total, "numberCalls": totals.calls, "avg": totals.mean}
+    columns |= {"min": totals.least, "max": totals.most, "name": (await name_ranks(timeline))[totals.code]}
+    page, digits = totals.take(sorted_page(params, columns)), timeline.traits.mean_digits
+    rows = [
+        NameTotal(
+            name=timeline.names[code],
+            time=rounded(100 * total / whole) if whole else 0.0,
+            total_time=total / 1000,
+            number_calls=calls,
+            avg=(2 * total * 10**digits + 1000 * calls) // (2000 * calls) / 10**digits,
+            min=least / 1000,
+            max=most / 1000,
+        )
+        for code, calls, total, least, most in zip(*(column.tolist() for column in page), strict=True)
+    ]
+    return SystemViewBody(rows, **page_fields(params, len(totals.code)))
+
+
+@command("unit/systemViewTrace")
+async def system_view_trace(workspace: Workspace, params: LayerParams) -> SystemViewTraceBody:
+    """The slices of a layer."""
+    card, window, origin = await scope_of(workspace, params)
+    timeline = await timeline_of(card)
+    slices = await timeline.all_slices(_lanes(card, timeline, params.layer), *window)
+
+    ranks = await name_ranks(timeline)
+
+    def choose() -> SystemViewTraceBody:
+        found = slices[_wanted(timeline, params)[slices.name]] if params.search_name else slices
+        names = ranks[found.name] if params.order_by == "name" else None
+        page = found[sorted_page(params, {"startTime": found.start, "duration": found.duration, "name": names})]
+        columns = (timeline.names[page.name], page.start - origin, page.duration / 1000)
+        rows = [LayerEvent(*row) for row in zip(*(column.tolist() for column in columns), strict=True)]
+        return SystemViewTraceBody(rows, **page_fields(params, len(found)))
+
+    return await compute(len(slices) // 4, choose)
+
+
+def _lanes(card: Card, timeline: Timeline, layer: str) -> list[Lane]:
+    if layers := _LAYERS.get(layer.lower()):
+        return threads(card, timeline, *layers)
+    processes = [lane for lane in own_lanes(card, timeline) if lane.process_name.lower() == layer.lower()]
+    return list({lane.number: lane for each in processes for lane in timeline.below(each) if lane.slices}.values())
+
+
+def _joined(parts: list[Ints]) -> Ints:
+    return np.concatenate(parts) if parts else np.empty(0, np.int64)
+
+
+def _wanted(timeline: Timeline, params: LayerParams) -> Ints:
+    return contains(timeline.texts, params.search_name) if params.search_name else np.ones(len(timeline.texts), bool)

@@ -1,0 +1,49 @@
+"""The kernels as their table lists them."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from npu_insight.analysis.paging import equals
+from npu_insight.analysis.views.texts import used
+from npu_insight.compute import compute
+from npu_insight.importing.card import Card
+from npu_insight.storage.table import Part
+from npu_insight.storage.tables.kernels import COMMUNICATION_CORES, KERNELS
+from npu_insight.storage.timeline.columns import to_arrow, to_texts
+
+ABSENT = "N/A"
+
+_TENSORS = [f"{side}_{what}" for side in ("input", "output") for what in ("shapes", "types", "formats")]
+
+
+class ListedKernels(NamedTuple):
+    """Some columns of the kernels, and in order the cores that the profile names."""
+
+    table: pa.Table
+    cores: list[str]
+
+
+async def listed_kernels(card: Card, columns: tuple[str, ...]) -> ListedKernels:
+    """A communication operator whose profile names no core is put on HCCL, and its tensors are marked absent."""
+    store = await card.store(Part.KERNELS)
+
+    async def read() -> ListedKernels:
+        kernels = await store.table(KERNELS, [*columns, "communication"])
+        return await compute(len(kernels), lambda: ListedKernels(_completed(kernels), used(kernels["core"])))
+
+    return await store.memo((listed_kernels, columns), read)
+
+
+def _completed(kernels: pa.Table) -> pa.Table:
+    bare = np.asarray(kernels["communication"], bool) & equals(kernels["core"], "")
+    if not bare.any():
+        return kernels
+    for name, text in {"core": COMMUNICATION_CORES[0], **dict.fromkeys(_TENSORS, ABSENT)}.items():
+        column = kernels[name].chunk(0)
+        texts = pa.concat_arrays([column.dictionary, to_texts(["", text])])
+        codes = np.where(bare, len(texts) - 1, np.asarray(column.indices.fill_null(len(texts) - 2)))
+        labels = pa.DictionaryArray.from_arrays(to_arrow(codes.astype(np.int32)), texts)
+        kernels = kernels.set_column(kernels.column_names.index(name), name, labels)
+    return kernels
