@@ -1,0 +1,1 @@
+"""The SQLite databases that the PyTorch, MindSpore and msprof profilers export."""

@@ -1,0 +1,223 @@
+"""A profiler's tables as arrays. A missing table is an empty one."""
+
+import contextlib
+import sqlite3
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from npu_insight.errors import InputError
+from npu_insight.joins import Ints, lookup
+from npu_insight.parsers.base import Context, Job
+from npu_insight.parsers.profiler_db.connection import connect, naming, settled, table_names
+from npu_insight.parsers.profiler_db.pages import NULL, ROWID, NotPlain, Pages
+from npu_insight.storage.health import Health
+from npu_insight.storage.timeline.columns import to_arrow, to_texts
+
+Columns = dict[str, NDArray[Any]]
+
+_FETCH_ROWS = 1 << 14
+
+
+class MissingColumn(InputError):
+    """A table is there, but cannot be understood."""
+
+
+def select(columns: Columns, rows: NDArray[Any]) -> Columns:
+    """The given rows of every column, by position or by mask."""
+    if rows.dtype == bool and rows.all():
+        return columns
+    return {name: values[rows] for name, values in columns.items()}
+
+
+def nullable(values: NDArray[Any], missing: NDArray[np.bool_] | None = None) -> pa.Array:
+    """An Arrow array that is null where `missing` says, or else where the database had NULL."""
+    if missing is None:
+        missing = np.isnan(values) if values.dtype.kind == "f" else values == NULL
+    validity = pa.py_buffer(np.packbits(~missing, bitorder="little"))
+    buffers = [validity, pa.py_buffer(np.ascontiguousarray(values))]
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
+
+
+class Dictionary:
+    """Texts by id. An id's code is its position in `texts`, whose last entry is the empty text of unknown ids."""
+
+    def __init__(self, rows: list[tuple[int, str]]) -> None:
+        self._ids = np.array([number for number, _ in rows], np.int64)
+        self.texts = [*(text for _, text in rows), ""]
+        self._array = to_texts(self.texts)
+        self._is_empty = np.array([not text for text in self.texts])
+
+    def codes(self, ids: Ints) -> Ints:
+        """Rows that have no id are often most of a column, so they are not looked up."""
+        codes, given = np.full(len(ids), len(self._ids)), np.flatnonzero(ids != NULL)
+        found = lookup(self._ids, ids[given])
+        codes[given] = np.where(found < 0, len(self._ids), found)
+        return codes
+
+    def text(self, number: int) -> str:
+        return self.texts[self.codes(np.array([number]))[0]]
+
+    def array(self, ids: Ints, *, nulls: bool = False) -> pa.Array:
+        """The texts of these ids, dictionary-coded. With `nulls`, an empty text is null."""
+        codes = self.codes(ids)
+        used = np.bincount(codes, minlength=len(self.texts)) > 0
+        indices = (np.cumsum(used, dtype=np.int32) - 1)[codes]
+        coded = nullable(indices, self._is_empty[codes]) if nulls else to_arrow(indices)
+        return pa.DictionaryArray.from_arrays(coded, self._array.take(to_arrow(np.flatnonzero(used))))
+
+    def test(self, ids: Ints, predicate: Callable[[str], bool]) -> NDArray[np.bool_]:
+        """Whether `predicate` holds for the text of each id."""
+        return np.fromiter(map(predicate, self.texts), bool, len(self.texts))[self.codes(ids)]
+
+
+@dataclass
+class Database:
+    """One card's view of a database. Any thread may read it."""
+
+    path: Path
+    file: Path
+    health: Health
+    device: int | None
+    alone: bool
+    """Whether this is the database's only card."""
+
+    @cached_property
+    def _roots(self) -> dict[str, int]:
+        with self._connect() as connection:
+            return table_names(connection)
+
+    @cached_property
+    def strings(self) -> Dictionary:
+        return self.dictionary("STRING_IDS", "value")
+
+    def session(self) -> tuple[int, int] | None:
+        """When collection began and ended. One that was cut short has no end."""
+        times = self.read("SESSION_TIME_INFO", "startTimeNs", "endTimeNs")
+        starts = times["startTimeNs"][times["startTimeNs"] > 0]
+        return (int(starts.min()), int(times["endTimeNs"].max(initial=starts.max()))) if len(starts) else None
+
+    def read_spans(self, table: str, required: str, optional: str = "") -> Columns:
+        """As `read`, with `startNs` and `endNs`. An event that never ended takes no time."""
+        self._require(table, ["endNs"])
+        columns = self.read(table, f"startNs {required}", f"endNs {optional}")
+        start, end = columns["startNs"], columns["endNs"]
+        backward = int(((end < start) & (end != NULL)).sum())
+        self.health.count("events that end before they start", backward, f"table {table} of {self.path.name}")
+        np.maximum(start, end, out=end)
+        return columns
+
+    def has(self, table: str, column: str = "") -> bool:
+        return table in self._roots and (not column or column.lower() in self._positions(table))
+
+    def query(self, table: str, columns: str) -> list[Any]:
+        """The rows of a small table."""
+        with self._connect() as connection:
+            return connection.execute(f"SELECT {columns} FROM {table}").fetchall() if self.has(table) else []
+
+    def dictionary(self, table: str, column: str = "name") -> Dictionary:
+        self._require(table, ["id", column])
+        return Dictionary(self.query(table, f"ifnull(CAST(id AS INT), -1), ifnull(CAST({column} AS TEXT), '')"))
+
+    def read(self, table: str, required: str, optional: str = "", reals: str = "") -> Columns:
+        """Columns of numbers, each list of names separated by spaces.
+
+        They are integers, with `NULL`, but for those also named in `reals`, which have NaN. A row that lacks
+        a required value is skipped and counted. An optional column that the table lacks is all NULL.
+        """
+        self._require(table, required.split())
+        kinds = {name: name in reals.split() for name in f"{required} {optional}".split()}
+        positions = self._positions(table) if self.has(table) else {}
+        present = {name: real for name, real in kinds.items() if name.lower() in positions}
+        columns = self._read(table, present) if present else {}
+        count = len(next(iter(columns.values()), ()))
+        for name in kinds.keys() - present.keys():
+            columns[name] = np.full(count, np.nan if kinds[name] else NULL)
+        whole = np.ones(count, bool)
+        for name in required.split():
+            whole &= ~np.isnan(columns[name]) if kinds[name] else columns[name] != NULL
+        self.health.count("unreadable rows skipped", count - int(whole.sum()), f"table {table} of {self.path.name}")
+        return select(columns, whole)
+
+    def read_device(self, table: str, required: str, optional: str = "", reals: str = "") -> Columns:
+        """As `read`, keeping the rows of this card's device."""
+        columns = self.read(table, required, f"{optional} deviceId", reals)
+        return select(columns, self.is_mine(columns.pop("deviceId"), table))
+
+    def device_ids(self, count: int) -> pa.Array:
+        return pa.nulls(count, pa.int64()) if self.device is None else to_arrow(np.full(count, self.device))
+
+    def is_mine(self, devices: Ints, table: str) -> NDArray[np.bool_]:
+        """The only card of a database shows every row, whatever number the row gives its device."""
+        mine = (devices == self.device) | (devices == NULL)
+        if not self.alone:
+            return np.asarray(mine)
+        if self.device is not None:
+            detail = f"table {table} of {self.path.name}; shown with device {self.device}"
+            self.health.count("rows of an unlisted device", len(mine) - int(mine.sum()), detail)
+        return np.ones(len(devices), bool)
+
+    @contextlib.contextmanager
+    def _connect(self) -> Iterator[sqlite3.Connection]:
+        with naming(self.path), connect(self.file) as connection:
+            yield connection
+
+    def _declared(self, table: str) -> list[Any]:
+        with self._connect() as connection:
+            return connection.execute(f"PRAGMA table_xinfo({table})").fetchall()
+
+    def _positions(self, table: str) -> dict[str, int]:
+        declared = self._declared(table)
+        keys = [(name, kind.upper()) for _, name, kind, _, _, key, _ in declared if key]
+        return {name.lower(): ROWID if keys == [(name, "INTEGER")] else number for number, name, *_ in declared}
+
+    def _require(self, table: str, names: list[str]) -> None:
+        known = self._positions(table)
+        for name in names:
+            if self.has(table) and name.lower() not in known:
+                raise MissingColumn(f"table {table} of {self.path} has no column {name}")
+
+    def _read(self, table: str, reals: dict[str, bool]) -> Columns:
+        try:
+            batches = list(self._batches_from_pages(table, reals))
+        except NotPlain:
+            batches = list(self._batches_from_sqlite(table, reals))
+        nothing = {name: np.empty(0, np.float64 if real else np.int64) for name, real in reals.items()}
+        return {name: np.concatenate([nothing[name], *(batch.pop(name) for batch in batches)]) for name in reals}
+
+    def _batches_from_pages(self, table: str, reals: dict[str, bool]) -> Iterator[Columns]:
+        declared, positions = self._declared(table), self._positions(table)
+        if any(default is not None or hidden for *_, default, _, hidden in declared):
+            raise NotPlain  # such a column has values that its rows do not hold
+        with self.file.open("rb", buffering=0) as file, np.errstate(invalid="ignore"):
+            for rows in Pages(file).rows(self._roots[table], len(declared)):
+                yield {name: rows.column(positions[name.lower()], real) for name, real in reals.items()}
+
+    def _batches_from_sqlite(self, table: str, reals: dict[str, bool]) -> Iterator[Columns]:
+        # Text equals its own cast to NUMERIC only if it spells a number.
+        cells = [
+            f"CASE WHEN {name} = CAST({name} AS NUMERIC) THEN CAST({name} AS {'REAL' if real else 'INT'}) "
+            f"ELSE {'NULL' if real else NULL} END"
+            for name, real in reals.items()
+        ]
+        record = np.dtype([(name, np.float64 if real else np.int64) for name, real in reals.items()])
+        with self._connect() as connection:
+            cursor = connection.execute(f"SELECT {', '.join(cells)} FROM {table} NOT INDEXED")
+            while rows := cursor.fetchmany(_FETCH_ROWS):
+                batch = np.array(rows, record)
+                yield {name: batch[name] for name in reals}
+
+
+@contextlib.contextmanager
+def open_database(job: Job, health: Health, context: Context) -> Iterator[Database]:
+    with settled(job.files[0], context.scratch) as file:
+        database = Database(job.files[0], file, health, job.options["device"], job.options["alone"])
+        if not database.has("STRING_IDS"):
+            raise InputError(f"{database.path} is not a profiler's database: it has no table STRING_IDS")
+        yield database

@@ -1,0 +1,82 @@
+"""What each family of lanes contributes to the timeline."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from npu_insight.joins import Ints
+from npu_insight.parsers.profiler_db.database import Columns, Database
+from npu_insight.storage.tables.timeline import Layer
+from npu_insight.storage.timeline.columns import Codes, to_arrow, to_numpy
+from npu_insight.storage.timeline.model import Lane
+
+
+@dataclass
+class Args:
+    """The arguments of some events, as `ArgsWriter` takes them."""
+
+    table: pa.Table | list[bytes]
+    rows: Ints | slice = field(default_factory=lambda: slice(None))
+    quoted: Sequence[str] = ()
+    aside: Sequence[str] = ()
+
+
+@dataclass
+class Events:
+    """The slices of one table."""
+
+    lanes: list[Lane]
+    lane: Codes
+    """Each slice's place in `lanes`."""
+    start: Ints
+    end: Ints
+    name: Ints
+    """A code of the database's strings, or of `names` if there are any."""
+    connection: Ints | None = None
+    """The id that ties a slice to its cause or effect."""
+    args: list[Args] = field(default_factory=list)
+    names: Sequence[str] = ()
+    is_operator: NDArray[np.bool_] | None = None
+    """For a framework's events, which of them are its operators."""
+
+    @classmethod
+    def none(cls) -> "Events":
+        nothing = np.empty(0, np.int64)
+        return cls([], nothing.astype(np.int32), nothing, nothing, nothing, nothing)
+
+
+def device_lane(database: Database, family: str, layer: Layer, lane_id: int | str, name: str) -> Lane:
+    return Lane(
+        "thread",
+        layer=layer,
+        process_id=family,
+        thread_id=str(lane_id),
+        thread_name=name,
+        meta_type=family,
+        device=database.device,
+        shown_depth=1,
+    )
+
+
+def split_lanes(*keys: Ints) -> tuple[list[tuple[int, ...]], Codes]:
+    """The distinct combinations of keys in ascending order, and each row's place among them."""
+    found: list[tuple[int, ...]] = [()]
+    lane = np.zeros(len(keys[0]), np.int64)
+    for key in keys:  # there are few lanes, so hashing beats sorting
+        values, codes = _distinct(key)
+        pairs, lane = _distinct(lane * len(values) + codes)
+        found = [(*found[pair // len(values)], values[pair % len(values)]) for pair in pairs]
+    return found, lane.astype(np.int32)
+
+
+def _distinct(key: Ints) -> tuple[list[int], Ints]:
+    coded = to_arrow(key).dictionary_encode()
+    values = to_numpy(coded.dictionary)
+    return sorted(values.tolist()), np.argsort(np.argsort(values)).take(to_numpy(coded.indices))
+
+
+def spans(rows: Columns) -> tuple[Ints, Ints]:
+    return rows["startNs"], rows["endNs"]

@@ -1,0 +1,108 @@
+"""Which databases a folder holds, and which cards each of them gives."""
+
+import re
+import sqlite3
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from npu_insight.errors import InputError
+from npu_insight.parsers.base import Job, Kind, Listing, Profile
+from npu_insight.parsers.profiler_db.connection import connect, naming, pending_logs, settled, table_names
+from npu_insight.storage.table import Part
+
+_FRAMEWORK = re.compile(r"ascend_(?:pytorch|mindspore)_profiler(?:_(\d+))?\.db")
+_MSPROF = re.compile(r"msprof_\d+\.db")
+_PACKAGE = "npu_insight.parsers.profiler_db"
+_TABLES = {
+    Part.KERNELS: ("COMPUTE_TASK_INFO", "COMMUNICATION_OP"),
+    Part.MEMORY: ("MEMORY_RECORD", "OP_MEMORY", "NPU_MODULE_MEM", "NPU_OP_MEM", "NPU_MEM"),
+}
+
+
+@dataclass
+class _Facts:
+    """What a database says of itself."""
+
+    host: str = ""
+    cards: list[tuple[str, int | None]] = field(default_factory=list)
+    """The rank and the device of each card."""
+    parts: list[Part] = field(default_factory=lambda: [Part.TIMELINE])
+
+
+def find(listing: Listing) -> list[Profile]:
+    """A framework's databases, which hold all that msprof's would; or else the latest of msprof's exports."""
+    if listing.named:
+        path = listing.folder / listing.files[0]
+        return _profiles(path, _facts(path)) if path.suffix.lower() == ".db" else []
+    exports = sorted(filter(_MSPROF.fullmatch, listing.files), key=lambda name: (len(name), name))
+    names = list(filter(_FRAMEWORK.fullmatch, listing.files)) or exports[-1:]
+    profiles = [profile for name in names for profile in _profiles_even_if_damaged(listing.folder / name)]
+    if profiles and names == exports[-1:]:
+        profiles[0].health.count("older databases not read", len(exports) - 1, f"read {names[0]}", warn=False)
+    return profiles
+
+
+def _profiles_even_if_damaged(path: Path) -> list[Profile]:
+    """One damaged rank must not hide the others: it gets a card, whose import then fails with the cause."""
+    try:
+        return _profiles(path, _facts(path))
+    except InputError:
+        return _profiles(path, _Facts(parts=[Part.TIMELINE, *_TABLES]))
+
+
+def _profiles(path: Path, facts: _Facts) -> list[Profile]:
+    named = _FRAMEWORK.fullmatch(path.name)
+    cards = facts.cards or [((named and named[1]) or "0", None)]
+    files = (path, *pending_logs(path))
+    profiles = []
+    for rank, device in cards:
+        options = {"device": device, "alone": len(cards) == 1}
+        unnamed = device is None or (len(cards) == 1 and _MSPROF.fullmatch(path.name))
+        profile = Profile(
+            Kind.DATABASE,
+            path=path.parent,
+            handle=path,
+            rank_id=f"{facts.host} {rank}".lstrip(),
+            jobs=tuple(Job(f"{_PACKAGE}.{part}:parse", (part,), files, options) for part in facts.parts),
+            name=rank,
+            host=facts.host,
+            device_id="" if unnamed else str(device),
+            directory=path.parent.parent.name,
+        )
+        profiles.append(profile)
+    return profiles
+
+
+def _facts(path: Path) -> _Facts:
+    with settled(path) as file, naming(path), connect(file) as connection:
+        tables = table_names(connection)
+        if "STRING_IDS" not in tables:
+            raise InputError(f"{path} is not a profiler's database: it has no table STRING_IDS")
+
+        def rows(table: str, columns: str, rest: str = "") -> list[Any]:
+            return connection.execute(f"SELECT {columns} FROM {table} {rest}").fetchall() if table in tables else []
+
+        hosts = rows("HOST_INFO", "ifnull(hostName, '') || ifnull(hostUid, '')", "LIMIT 1")
+        ranks = rows("RANK_DEVICE_MAP", "CAST(deviceId AS INT), CAST(rankId AS INT)", "WHERE deviceId >= 0")
+        devices = {device for (device,) in rows("NPU_INFO", "CAST(id AS INT)", "WHERE id >= 0")}
+        if _MSPROF.fullmatch(path.name):
+            ranks = []
+        elif len(devices) > 1 and ranks:
+            devices = {device for device in devices if device in dict(ranks) or _has_tasks(connection, device)}
+        parts = [part for part, names in _TABLES.items() if any(rows(name, "1", "LIMIT 1") for name in names)]
+    return _Facts(f"{hosts[0][0]}_0" if hosts else "", _cards(devices, dict(ranks)), [Part.TIMELINE, *parts])
+
+
+def _has_tasks(connection: sqlite3.Connection, device: int) -> bool:
+    query = "SELECT 1 FROM TASK WHERE deviceId = ? LIMIT 1"
+    return "TASK" in table_names(connection) and connection.execute(query, [device]).fetchone() is not None
+
+
+def _cards(devices: set[int], ranks: dict[int, int | None]) -> list[tuple[str, int | None]]:
+    """A card per device, named by its rank where every device has a rank of its own."""
+    ordered = sorted(devices or ranks)
+    if len(ordered) == len(ranks) == 1:  # the two tables may number the one device differently
+        ranks = {ordered[0]: next(iter(ranks.values()))}
+    distinct = len({ranks.get(device) for device in ordered} - {None}) == len(ordered)
+    return [(str(ranks[device] if distinct else device), device) for device in ordered]

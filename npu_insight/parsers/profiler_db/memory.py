@@ -1,0 +1,88 @@
+"""The memory tables: an allocator's blocks and totals, the process's total, and CANN's components."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import pyarrow as pa
+
+from npu_insight.joins import Ints
+from npu_insight.parsers.base import Context, Job
+from npu_insight.parsers.profiler_db.database import Database, MissingColumn, nullable, open_database, select
+from npu_insight.storage.table import Table
+from npu_insight.storage.tables.memory import ALLOCATIONS, MEMORY_RECORDS, MODULE_MEMORY
+from npu_insight.storage.timeline.columns import to_coded, to_table, to_texts
+from npu_insight.storage.writer import StoreWriter
+
+_TOTALS = ("Allocated", "Reserved", "Active")
+_ALLOCATION_TIMES = {
+    "allocated_at": "allocationTime",
+    "released_at": "releaseTime",
+    "active_released_at": "activeReleaseTime",
+    "duration": "duration",
+    "active_duration": "activeDuration",
+}
+_ALLOCATION_SIZES = {"size": "size"} | {
+    f"{moment}_{total.lower()}": f"{moment}Total{total}" for moment in ("allocation", "release") for total in _TOTALS
+}
+_RECORD_SIZES = {total.lower(): f"total{total}" for total in _TOTALS}
+
+
+def parse(job: Job, out: StoreWriter, context: Context) -> None:
+    readers: dict[Table, Callable[[Database], Iterator[pa.Table]]] = {
+        ALLOCATIONS: _allocations,
+        MEMORY_RECORDS: _records,
+        MODULE_MEMORY: _modules,
+    }
+    with open_database(job, out.health, context) as database:
+        if session := database.session():
+            out.cover(*session)
+        for table, read in readers.items():
+            try:
+                for rows in filter(len, read(database)):
+                    out.append(table, rows.append_column("device_id", database.device_ids(len(rows))))
+            except MissingColumn as error:
+                out.fail(table, str(error))
+
+
+def _allocations(database: Database) -> Iterator[pa.Table]:
+    numbers = _ALLOCATION_TIMES | _ALLOCATION_SIZES
+    sizes = " ".join(_ALLOCATION_SIZES.values())
+    rows = database.read_device("OP_MEMORY", "name size", " ".join([*numbers.values(), "streamPtr"]), sizes)
+    columns = {name: nullable(rows[source]) for name, source in numbers.items()}
+    yield to_table(name=database.strings.array(rows["name"]), stream=_streams(rows["streamPtr"]), **columns)
+
+
+def _records(database: Database) -> Iterator[pa.Table]:
+    sizes = " ".join(_RECORD_SIZES.values())
+    rows = database.read_device("MEMORY_RECORD", "component timestamp", f"{sizes} streamPtr", sizes)
+    yield to_table(
+        component=database.strings.array(rows["component"]),
+        time=rows["timestamp"],
+        stream=_streams(rows["streamPtr"]),
+        **{name: nullable(rows[source]) for name, source in _RECORD_SIZES.items()},
+    )
+    rows = database.read_device("NPU_MEM", "type timestampNs ddr hbm", reals="ddr hbm")
+    rows = select(rows, database.strings.test(rows["type"], lambda kind: kind.lower() == "app"))
+    count = len(rows["type"])
+    yield to_table(
+        component=to_coded(np.zeros(count, np.int32), ["APP"]),
+        time=rows["timestampNs"],
+        stream=to_coded(np.zeros(count, np.int32), [""]),
+        allocated=np.zeros(count),
+        reserved=rows["ddr"] + rows["hbm"],
+        active=np.zeros(count),
+    )
+
+
+def _modules(database: Database) -> Iterator[pa.Table]:
+    rows = database.read_device("NPU_MODULE_MEM", "moduleId timestampNs totalReserved", reals="totalReserved")
+    names = database.dictionary("ENUM_MODULE")
+    numbers, codes = np.unique(rows["moduleId"], return_inverse=True)
+    components = to_coded(codes.astype(np.int32), [names.text(number) or str(number) for number in numbers.tolist()])
+    yield to_table(component=components, time=rows["timestampNs"], reserved=rows["totalReserved"])
+
+
+def _streams(addresses: Ints) -> pa.Array:
+    coded = nullable(addresses).dictionary_encode(null_encoding="encode")
+    texts = ["" if address is None else str(address) for address in coded.dictionary.to_pylist()]
+    return pa.DictionaryArray.from_arrays(coded.indices, to_texts(texts))

@@ -1,0 +1,178 @@
+"""Decode a SQLite table of numbers straight from its pages, a column at a time.
+
+SQLite's own interface hands over one cell at a time, which is several times slower than these
+array operations. The layout is that of https://www.sqlite.org/fileformat2.html. Whatever is not a
+plain row of numbers raises `NotPlain`, and is left to SQLite to read or to call damaged.
+"""
+
+import itertools
+from collections.abc import Iterator
+from typing import BinaryIO
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from npu_insight.joins import Ints
+
+Bytes = NDArray[np.uint8]
+
+NULL = np.iinfo(np.int64).min
+"""Stands for SQL's NULL in an array of integers."""
+
+ROWID = -1
+"""The position of a column that is another name for the row id."""
+
+_INTERIOR, _LEAF = 5, 13
+_BATCH_BYTES = 1 << 20
+_SLACK = 512  # lets a wide read at the end of the last page stay inside the buffer
+_REAL, _ONE, _FIRST_TEXT = 7, 9, 13
+_SIZES = np.array([0, 1, 2, 3, 4, 6, 8, 8, 0, 0, 0, 0, *((n - 12) // 2 for n in range(12, 256))])
+_SHIFTS = np.clip(64 - 8 * _SIZES, 0, 63)
+
+
+class NotPlain(Exception):
+    """The table holds something other than short rows of numbers."""
+
+
+def _unaligned(data: Bytes, dtype: str) -> NDArray[np.generic]:
+    """A view in which element i is the value that starts at byte i."""
+    size = np.dtype(dtype).itemsize
+    return np.ndarray((len(data) - size + 1,), dtype, data, strides=(1,))
+
+
+def _varints(data: Bytes, at: Ints) -> tuple[Ints, Ints]:
+    """The variable-length integers at the given offsets, and the offsets just after them."""
+    values, going = np.zeros(len(at), np.int64), np.ones(len(at), bool)
+    for _ in range(8):
+        byte = data.take(at)
+        if going.all():
+            values, at = values << 7 | byte & 0x7F, at + 1
+        else:
+            values, at = np.where(going, values << 7 | byte & 0x7F, values), at + going
+        going &= byte > 0x7F
+        if not going.any():
+            return values, at
+    raise NotPlain
+
+
+class Rows:
+    """The rows on a run of leaf pages."""
+
+    def __init__(self, data: Bytes, cells: Ints, width: int, longest: int) -> None:
+        length, at = _varints(data, cells)
+        self._data = data
+        self._rowids, record = _varints(data, at)
+        header = data.take(record)
+        if length.max(initial=0) > longest or header.max(initial=0) > min(width + 1, 0x7F):
+            raise NotPlain
+        shortest = header.min(initial=0xFF)
+        self._columns: list[tuple[Ints, Ints]] = []
+        at = record + header
+        for position in range(1, width + 1):
+            types = data[position:].take(record).astype(np.int64)
+            if position >= shortest:  # rows written before the column was added
+                types[header <= position] = 0
+            self._columns.append((types, at))
+            at = at + _SIZES.take(types)
+        if not np.array_equal(at, record + length):
+            raise NotPlain
+
+    def __len__(self) -> int:
+        return len(self._rowids)
+
+    def column(self, position: int, real: bool) -> Ints | NDArray[np.float64]:
+        if position == ROWID:
+            return self._rowids
+        types, at = self._columns[position]
+        words = _unaligned(self._data, ">i8")[at].astype(np.int64)
+        values = words >> _SHIFTS.take(types)
+        found = np.flatnonzero(np.bincount(types)).tolist()
+        result = values.astype(np.float64) if real else values
+        for kind in (kind for kind in found if not 0 < kind < _REAL):
+            rows = slice(None) if len(found) == 1 else np.flatnonzero(types == kind)
+            if kind == 0:
+                result[rows] = np.nan if real else NULL
+            elif kind == _REAL:
+                result[rows] = words[rows].view(np.float64)
+            elif kind <= _ONE:
+                result[rows] = kind == _ONE
+            else:
+                result[rows] = self._digits(kind, at[rows])
+        return result
+
+    def _digits(self, kind: int, at: Ints) -> Ints:
+        """Integers that were stored as text, as PyTorch's time stamps are."""
+        if not _FIRST_TEXT < kind <= 0x7F or kind % 2 == 0:
+            raise NotPlain
+        size = int(_SIZES[kind])
+        text = pa.py_buffer(_unaligned(self._data, f"V{size}")[at].view(np.uint8))
+        offsets = pa.py_buffer(np.arange(0, (len(at) + 1) * size, size, np.int32))
+        try:
+            numbers = pa.StringArray.from_buffers(len(at), offsets, text).cast(pa.int64())
+        except pa.ArrowInvalid as error:
+            raise NotPlain from error
+        return np.frombuffer(numbers.buffers()[1], np.int64, len(at))
+
+
+class Pages:
+    """The pages of an open database file."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+        header = file.read(100)
+        size = int.from_bytes(header[16:18])
+        self._size = 65536 if size == 1 else size
+        self._longest = self._size - header[20] - 35  # a longer row spills onto other pages
+        self._count = file.seek(0, 2) // self._size
+
+    def rows(self, root: int, width: int) -> Iterator[Rows]:
+        """The rows of the table whose tree starts at page `root`, in row id order."""
+        try:
+            for data, starts in self._batches(self._leaves(root), _LEAF):
+                yield Rows(data, self._cells(data, starts, 8)[0], width, self._longest)
+        except IndexError as error:
+            raise NotPlain from error
+
+    def _leaves(self, root: int) -> Ints:
+        level, seen = np.array([root]), 0
+        while self._read(level[:1])[0] == _INTERIOR:
+            children = []
+            for data, starts in self._batches(level, _INTERIOR):
+                cells, counts = self._cells(data, starts, 12)
+                pointers = np.insert(cells, np.cumsum(counts), starts + 8)
+                children.append(_unaligned(data, ">u4")[pointers].astype(np.int64))
+                seen += len(pointers)
+                if seen > self._count:  # the tree has a loop
+                    raise NotPlain
+            level = np.concatenate(children)
+        return level
+
+    def _batches(self, numbers: Ints, kind: int) -> Iterator[tuple[Bytes, Ints]]:
+        step = _BATCH_BYTES // self._size
+        for first in range(0, len(numbers), step):
+            data = self._read(numbers[first : first + step])
+            starts = np.arange(0, len(data) - _SLACK, self._size)
+            if (data[starts] != kind).any():
+                raise NotPlain
+            yield data, starts
+
+    def _read(self, numbers: Ints) -> Bytes:
+        if numbers.min() < 2 or numbers.max() > self._count:
+            raise NotPlain
+        data = np.zeros(len(numbers) * self._size + _SLACK, np.uint8)
+        runs = [0, *(np.flatnonzero(np.diff(numbers) != 1) + 1).tolist(), len(numbers)]
+        for first, last in itertools.pairwise(runs):
+            self._file.seek((int(numbers[first]) - 1) * self._size)
+            self._file.readinto(data[first * self._size : last * self._size])
+        return data
+
+    def _cells(self, data: Bytes, starts: Ints, header: int) -> tuple[Ints, Ints]:
+        """The offset of every cell on the given pages, and the number of cells on each."""
+        shorts = data.view(">u2")
+        counts = _unaligned(data, ">u2")[starts + 3].astype(np.int64)
+        if counts.max() > self._size // 4:
+            raise NotPlain
+        firsts = (starts + header) // 2 - (np.cumsum(counts) - counts)
+        pointers = np.repeat(firsts, counts) + np.arange(counts.sum())
+        return np.repeat(starts, counts) + shorts.take(pointers), counts
