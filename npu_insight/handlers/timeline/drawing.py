@@ -112,7 +112,7 @@ async def _drawn(view: View, slices: Slices) -> list[list[DrawnSlice]]:
     timeline, start = view.timeline, slices.start - view.origin
     (color,) = await timeline.columns(["color"], slices.id)
     lanes = timeline.lane_numbers(slices.id).tolist()
-    threads = {number: view.drawn_thread(timeline.lanes[number]) for number in set(lanes)}
+    threads = {number: view.timeline.operators_beside(timeline.lanes[number]).thread_id for number in set(lanes)}
     columns = timeline.names[slices.name], start, start + slices.duration, slices.duration, slices.depth
     ids, colors = map(str, slices.id.tolist()), timeline.names[color].tolist()
     rows = list(map(DrawnSlice, ids, *(each.tolist() for each in columns), map(threads.__getitem__, lanes), colors))
@@ -125,7 +125,7 @@ def _has_python_stack(view: View, lane: Lane) -> bool:
     if lane.layer == Layer.FRAMEWORK and lane.parent >= 0:
         near = near + view.timeline.children(view.timeline.lanes[lane.parent])
     stacks = (other for other in near if other.layer == Layer.PYTHON_STACK)
-    return lane.layer == Layer.PYTHON_STACK or any(view.operators_beside(stack) is lane for stack in stacks)
+    return lane.layer == Layer.PYTHON_STACK or any(view.timeline.operators_beside(stack) is lane for stack in stacks)
 
 
 async def _started_within(timeline: Timeline, lane: Lane, busy: Stretches, start: int, end: int) -> Stretches:

@@ -65,7 +65,7 @@ def _lanes(view: View, params: EventViewParams) -> list[Lane]:
 
 
 def _place(view: View, lane: Lane) -> tuple[str, str, str, str, str]:
-    thread = view.operators_beside(lane)
+    thread = view.timeline.operators_beside(lane)
     return lane.process_id, thread.thread_id, thread.shown_pid, thread.shown_tid, lane.thread_name.strip()
 
 

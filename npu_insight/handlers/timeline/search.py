@@ -169,4 +169,4 @@ async def _locked(view: View, wanted: Ints, refs: list[LaneRef]) -> Slices:
 
 
 def _thread(view: View, lane: Lane) -> str:
-    return lane.thread_id if view.timeline.traits.typed_lanes else view.drawn_thread(lane)
+    return lane.thread_id if view.timeline.traits.typed_lanes else view.timeline.operators_beside(lane).thread_id

@@ -10,7 +10,6 @@ from npu_insight.importing.workspace import Workspace
 from npu_insight.protocol.types.common import CardParams
 from npu_insight.protocol.types.timeline import LaneRef, WindowParams
 from npu_insight.storage.table import Part
-from npu_insight.storage.tables.timeline import Layer
 from npu_insight.storage.timeline.reader import EARLIEST, LATEST, Timeline
 from npu_insight.storage.timeline.slices import Lane
 
@@ -55,18 +54,6 @@ class View:
     def owns(self, ref: LaneRef) -> bool:
         """Whether a locked lane is on this card. The front end shows a database's host lanes on a card of their own."""
         return ref.rank_id in ("", self.card.rank_id, self.card.db_path, f"{self.card.profile.host} Host".lstrip())
-
-    def drawn_thread(self, lane: Lane) -> str:
-        """The thread id that a slice is said to have. A Python stack's slices have that of their thread's operators."""
-        return self.operators_beside(lane).thread_id
-
-    def operators_beside(self, lane: Lane) -> Lane:
-        """For a Python stack, the lane of the same thread's operators; otherwise the lane itself."""
-        if lane.layer != Layer.PYTHON_STACK or lane.parent < 0:
-            return lane
-        parent = self.timeline.lanes[lane.parent]
-        near = [parent, *self.timeline.children(parent)]
-        return next((it for it in near if it.kind == "thread" and it.layer != Layer.PYTHON_STACK), lane)
 
     def told_type(self, lane: Lane) -> str:
         """The lane's family, where answers about this profile tell it."""

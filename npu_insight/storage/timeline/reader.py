@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from npu_insight.compute import compute
 from npu_insight.storage.store import Store
 from npu_insight.storage.table import Table
-from npu_insight.storage.tables.timeline import COUNTERS, FLOW_CATEGORIES, FLOWS, LANES, NAMES, RUNS, SLICES
+from npu_insight.storage.tables.timeline import COUNTERS, FLOW_CATEGORIES, FLOWS, LANES, NAMES, RUNS, SLICES, Layer
 from npu_insight.storage.timeline.args import Args, read_args
 from npu_insight.storage.timeline.indexes import BUSY, BUSY_KEY, NAME_RUNS
 from npu_insight.storage.timeline.slices import Ends, Flows, Ints, Lane, Samples, Slices
@@ -73,6 +73,14 @@ class Timeline:
     def below(self, lane: Lane) -> list[Lane]:
         """This lane and all that are below it, in display order."""
         return [lane, *itertools.chain.from_iterable(map(self.below, self.children(lane)))]
+
+    def operators_beside(self, lane: Lane) -> Lane:
+        """For a Python stack, the lane of the same thread's operators; otherwise the lane itself."""
+        if lane.layer != Layer.PYTHON_STACK or lane.parent < 0:
+            return lane
+        parent = self.lanes[lane.parent]
+        near = [parent, *self.children(parent)]
+        return next((it for it in near if it.kind == "thread" and it.layer != Layer.PYTHON_STACK), lane)
 
     def lane_numbers(self, ids: Ints) -> Ints:
         """The lane of each of these slices."""

@@ -18,8 +18,24 @@ class Traits(msgspec.Struct, frozen=True):
     """Whether a counter's values are numbers, not their text."""
     counted_occurrences: bool = True
     """Whether a page of one name's slices repeats their count, which the front end takes from the selection."""
+    mean_digits: int = 4
+    """The decimals of a mean duration in the system view."""
+    kernel_grain: int = 1
+    """The breakdown rounds the duration of each kernel to this many nanoseconds."""
+    locates_duration: bool = True
+    """Whether the answer that locates a slice repeats its duration."""
+    frequency_by_path: bool = False
+    """Whether the frequency check names its card by path, and its lane by process alone."""
 
 
 DATABASE_TRAITS = Traits(
-    numeric_counters=True, windowed_summary=True, typed_lanes=True, selection_by_time=True, counted_occurrences=False
+    windowed_summary=True,
+    typed_lanes=True,
+    selection_by_time=True,
+    numeric_counters=True,
+    counted_occurrences=False,
+    mean_digits=2,
+    kernel_grain=10,
+    locates_duration=False,
+    frequency_by_path=True,
 )
