@@ -49,3 +49,6 @@ METRIC_TEXTS = Table(
     open=True,
     public=False,
 )
+
+DECIMAL_DURATIONS = "decimal durations"
+"""The key of a document that is there if the input gave durations as decimal microseconds."""

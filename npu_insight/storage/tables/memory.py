@@ -1,5 +1,6 @@
 """Device memory. The Memory page counts time from the start of its store's span."""
 
+import msgspec
 import pyarrow as pa
 
 from npu_insight.storage.table import Column, Part, Table
@@ -69,3 +70,14 @@ STATIC_MEMORY = Table(
         Column("size", pa.float64(), "The block's size.", "bytes"),
     ),
 )
+
+PRECISION = "memory precision"
+
+
+class Precision(msgspec.Struct):
+    """How many decimals the Memory page shows, where that depends on the kind of input."""
+
+    size_digits: int = 10
+    """Of a block's kilobytes, and of a component's megabytes in a comparison."""
+    process_time_digits: int = 3
+    """Of the milliseconds at which the whole process, `APP`, was sampled."""
