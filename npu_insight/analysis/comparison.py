@@ -70,8 +70,8 @@ def values_at(values: NDArray[Any], rows: Rows, absent: float = 0) -> NDArray[An
     return np.where(rows == ABSENT, absent, values[rows] if len(values) else 0)
 
 
-def rows_at(table: pa.Table, rows: Rows) -> pa.Table:
-    """`table.take(rows)`, with nulls for the rows that are `ABSENT`."""
+def rows_at(table: Any, rows: Rows) -> Any:
+    """`take` from an Arrow table or column, with nulls for the rows that are `ABSENT`."""
     return table.take(pa.array(rows, mask=rows == ABSENT))
 
 

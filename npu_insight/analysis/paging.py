@@ -1,6 +1,6 @@
 """Paging, sorting and filtering, for every table. A column is a numpy array or an Arrow one."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -45,9 +45,13 @@ def sort_keys(column: Any) -> NDArray[Any]:
     return np.asarray(column.fill_null(0))
 
 
-def contains(column: Any, text: str) -> Mask:
-    """Which rows hold the literal `text`, in any letter case."""
-    return per_text(column, lambda texts: pc.match_substring(texts, text, ignore_case=True))
+def contains(column: Any, text: str, *, match_case: bool = False) -> Mask:
+    """Which rows hold the literal `text`."""
+    return per_text(column, lambda texts: pc.match_substring(texts, text, ignore_case=not match_case))
+
+
+def one_of(column: Any, wanted: Sequence[str]) -> Mask:
+    return per_text(column, lambda texts: pc.is_in(texts, pa.array(wanted, pa.string())))
 
 
 def equals(column: Any, text: str) -> Mask:

@@ -1,0 +1,202 @@
+"""Curves of memory over time, or over the nodes of a static graph."""
+
+import dataclasses
+import enum
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from npu_insight.analysis.comparison import ABSENT, group_codes, pair_rows
+from npu_insight.analysis.paging import Mask, Rows, equals, one_of
+from npu_insight.analysis.rounding import MILLISECOND, Floats, rounded
+
+BUCKETS = 1000
+STATIC_TOTAL = "TOTAL"
+NEVER_RELEASED = (1 << 32) - 1
+
+
+class Owner(enum.Enum):
+    """Whose memory a series shows."""
+
+    OPERATORS = enum.auto()
+    PROCESS = enum.auto()
+    WORKSPACE = enum.auto()
+    PTA = enum.auto()
+    GE = enum.auto()
+    STREAM = enum.auto()
+    GRAPH = enum.auto()
+
+
+@dataclass(frozen=True)
+class Series:
+    """One line of a chart."""
+
+    owner: Owner
+    measure: str
+    """`allocated`, `active` or `reserved`."""
+    points: Rows
+    """Which of the curve's points it has a value at, in order."""
+    values: Floats
+    """In bytes."""
+    stream: str = ""
+
+    @property
+    def peak(self) -> float:
+        return float(self.values.max(initial=0))
+
+
+@dataclass(frozen=True)
+class Curve:
+    """Series that share an axis."""
+
+    x: Floats
+    """In order: milliseconds, or node numbers."""
+    series: list[Series]
+
+    def thinned(self, low: float = -math.inf, high: float = math.inf, buckets: int = BUCKETS) -> Rows:
+        """The points within a window. Of many, just both ends, and each series' lowest and highest in each bucket."""
+        first, stop = int(np.searchsorted(self.x, low)), int(np.searchsorted(self.x, high, "right"))
+        if stop - first <= buckets:
+            return np.arange(first, stop)
+        edges = np.append(np.arange(first, stop, math.ceil((stop - first) / buckets)), stop)
+        kept = np.zeros(len(self.x), bool)
+        kept[[first, stop - 1]] = True
+        for series in self.series:
+            kept[series.points[_extremes(series.values, np.searchsorted(series.points, edges))]] = True
+        return np.flatnonzero(kept)
+
+    def values_at(self, points: Rows) -> list[Floats]:
+        """Each series at these points, with NaN where it has no value."""
+        columns = []
+        for series in self.series:
+            places = np.searchsorted(series.points, points).clip(max=len(series.points) - 1)
+            column = np.full(len(points), np.nan)
+            if len(series.points):
+                np.copyto(column, series.values[places], where=series.points[places] == points)
+            columns.append(column)
+        return columns
+
+
+@dataclass(frozen=True)
+class Records:
+    """The rows of the memory records that belong to a card, and its time axis."""
+
+    table: pa.Table
+    own: Mask
+    origin: int
+    process_time_digits: int = 3
+
+    def of(self, *components: str) -> Mask:
+        return self.own & one_of(self.table["component"], components)
+
+    def streamed(self) -> Mask:
+        return ~equals(self.table["stream"], "")
+
+
+_ALL = ("allocated", "active", "reserved")
+_Line = tuple[Owner, Mask, Sequence[str]]
+
+
+def overall_curve(records: Records) -> Curve:
+    """What the framework's allocators hold together, beside the whole process and the workspace."""
+    operators = records.of("PTA+GE", "MindSpore+GE")
+    if not operators.any():  # inference has no allocator but the graph engine's
+        operators = records.of("GE")
+    measures = ["allocated", "reserved"] * bool(operators.any())
+    if (records.own & records.streamed() & ~records.of("PTA")).any():
+        measures.insert(1, "active")
+    others = [(Owner.PROCESS, records.of("APP"), ["reserved"]), (Owner.WORKSPACE, records.of("WORKSPACE"), _ALL[::2])]
+    return _curve(records, [(Owner.OPERATORS, operators, measures), *_present(others)])
+
+
+def component_curve(records: Records) -> Curve:
+    """Each allocator on its own, beside the whole process."""
+    allocators = [(Owner.PTA, records.of("PTA"), _ALL), (Owner.GE, records.of("GE"), _ALL)]
+    return _curve(records, _present([*allocators, (Owner.PROCESS, records.of("APP"), ["reserved"])]))
+
+
+def stream_curve(records: Records) -> Curve:
+    """The allocators' totals as each stream saw them, with the streams in the order in which they first appear."""
+    rows, x = _in_time_order(records, records.of("PTA+GE") & records.streamed())
+    streams = records.table["stream"].take(rows)
+    codes, count = group_codes([streams])
+    groups = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1]) if count else []
+    series = [
+        Series(Owner.STREAM, measure, points, _bytes(records, measure, rows[points]), streams[int(points[0])].as_py())
+        for points in sorted(groups, key=lambda points: int(points[0]))
+        for measure in _ALL
+    ]
+    return Curve(x, series)
+
+
+def static_curve(blocks: pa.Table) -> Curve:
+    """What one static graph holds at each node where that changes, and the total that was planned for it."""
+    is_total, sizes = equals(blocks["name"], STATIC_TOTAL), blocks["size"].to_numpy()
+    used = ~is_total & (sizes != 0)
+    nodes = np.concatenate([blocks[column].to_numpy()[used] for column in ("first_node", "last_node")])
+    x, codes = np.unique(np.where(nodes >= NEVER_RELEASED, NEVER_RELEASED + 1, nodes), return_inverse=True)
+    held = np.cumsum(np.bincount(codes, np.concatenate([sizes[used], -sizes[used]])), dtype=np.float64)
+    planned = np.full(len(x), sizes[is_total][0] if is_total.any() else np.nan)
+    points = np.arange(len(x))
+    lines = [Series(Owner.GRAPH, "allocated", points, held), Series(Owner.GRAPH, "reserved", points, planned)]
+    return Curve(x.astype(np.float64), lines)
+
+
+def merged(ours: Curve, theirs: Curve) -> Curve:
+    """Our series and then the baseline's, on one axis."""
+    pairs = pair_rows([ours.x], [theirs.x])
+    x, series = np.empty(len(pairs)), []
+    for curve, rows in ((ours, pairs.compare), (theirs, pairs.baseline)):
+        places = np.flatnonzero(rows != ABSENT)
+        x[places] = curve.x
+        series += [dataclasses.replace(each, points=places[each.points]) for each in curve.series]
+    return Curve(x, series)
+
+
+def _present(lines: Sequence[_Line]) -> list[_Line]:
+    return [line for line in lines if line[1].any()]
+
+
+def _curve(records: Records, lines: Sequence[_Line]) -> Curve:
+    drawn = np.zeros_like(records.own)
+    for _, mask, _ in lines:
+        drawn |= mask
+    rows, x = _in_time_order(records, drawn)
+    series = []
+    for owner, mask, measures in lines:
+        points = np.flatnonzero(mask[rows])
+        own = rows[points]
+        series += [Series(owner, measure, points, _bytes(records, measure, own)) for measure in measures]
+    return Curve(x, series)
+
+
+def _in_time_order(records: Records, mask: Mask) -> tuple[Rows, Floats]:
+    """These rows, sorted by the time that is shown, and that time."""
+    rows = np.flatnonzero(mask)
+    exact = (records.table["time"].to_numpy()[rows] - records.origin) / MILLISECOND
+    x = rounded(exact, 3)
+    if records.process_time_digits != 3:
+        process = records.of("APP")[rows]
+        x[process] = rounded(exact[process], records.process_time_digits)
+    order = np.argsort(x, kind="stable")
+    return rows[order], x[order]
+
+
+def _bytes(records: Records, measure: str, rows: Rows) -> Floats:
+    return np.asarray(records.table[measure].take(rows).fill_null(0.0))
+
+
+def _extremes(values: NDArray[Any], edges: Rows) -> Rows:
+    """Where the lowest and the highest value first stand, between each two edges."""
+    sizes = np.diff(edges)
+    starts, sizes = (edges[:-1] - edges[0])[sizes > 0], sizes[sizes > 0]
+    values, found = values[edges[0] : edges[-1]], []
+    for extreme in (np.minimum, np.maximum):
+        hits = np.flatnonzero(values == np.repeat(extreme.reduceat(values, starts), sizes))
+        found.append(hits[np.searchsorted(hits, starts)])
+    return np.asarray(np.concatenate(found) + edges[0])

@@ -1,0 +1,122 @@
+"""The blocks of memory that operators asked for."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from npu_insight.analysis.paging import Mask, between, contains, equals
+from npu_insight.analysis.rounding import KILOBYTE, MEGABYTE, MILLISECOND
+from npu_insight.compute import compute
+from npu_insight.errors import RequestError
+from npu_insight.handlers.memory.listing import Contrast, Listing, scaled, since, size_range
+from npu_insight.handlers.memory.source import Source, sources
+from npu_insight.importing.workspace import Workspace
+from npu_insight.protocol.registry import command
+from npu_insight.protocol.types.compared import field_named
+from npu_insight.protocol.types.memory import (
+    AllocatingSlice,
+    AllocationPage,
+    AllocationParams,
+    AllocationRow,
+    AllocatorParams,
+    Grouping,
+    GroupingParams,
+    SizeRange,
+    allocation_headings,
+)
+from npu_insight.storage.table import Part
+from npu_insight.storage.tables.memory import ALLOCATIONS
+from npu_insight.storage.timeline.reader import Timeline
+
+_TIMES = {"allocated_at": -math.inf, "released_at": math.inf, "active_released_at": math.inf}
+_TOTALS = [name for name in ALLOCATIONS.schema.names if name.startswith(("allocation_", "release_"))]
+_GRAPH_ENGINE = "cann::"
+
+
+@command("Memory/view/operator")
+async def allocations(workspace: Workspace, params: AllocationParams) -> AllocationPage:
+    """The blocks that operators held, or that changed hands, within a window of time."""
+    if params.start_time > params.end_time != -1:
+        raise RequestError("startTime is after endTime")
+    listings = [await _listing(source, params.type) for source in await sources(workspace, params)]
+    work = sum(len(listing.table) for listing in listings)
+    if params.is_compare:
+        return await compute(4 * work, lambda: _compared_page(Contrast.of(*listings), params))
+    return await compute(work, lambda: _page(listings[0], params))
+
+
+@command("Memory/view/operatorSize")
+async def allocation_sizes(workspace: Workspace, params: GroupingParams) -> SizeRange:
+    """The bounds for the filter by size."""
+    return size_range([await _listing(source, Grouping.OVERALL) for source in await sources(workspace, params)])
+
+
+@command("Memory/find/slice")
+async def find_slice(workspace: Workspace, params: AllocatorParams) -> AllocatingSlice:
+    """The slice of the operator that asked for a block."""
+    card = workspace.card(params.rank_id, params.db_path)
+    blocks = await card.table(ALLOCATIONS, ["name", "allocated_at"])
+    if not 0 <= params.id < len(blocks):
+        raise RequestError(f"there is no block of memory with the id {params.id}")
+    name, time = params.name or blocks["name"][params.id].as_py() or "", blocks["allocated_at"][params.id].as_py()
+    if time is None:
+        raise RequestError("this block was allocated before the capture began")
+    timeline = await Timeline.of(await card.store(Part.TIMELINE))
+    found = await timeline.slice_at(name, time) or await timeline.slice_at(name.removeprefix(_GRAPH_ENGINE), time)
+    if found is None:
+        raise RequestError(f"no slice named {name!r} was running when this block was allocated")
+    lane, one = found
+    start = int(one.start[0]) - await workspace.origin(card)
+    place = card.rank_id, lane.process_id, lane.thread_id, lane.meta_type
+    return AllocatingSlice(str(one.id[0]), *place, int(one.depth[0]), start, int(one.duration[0]))
+
+
+async def _listing(source: Source, grouping: Grouping) -> Listing[AllocationRow]:
+    table, own = await source.table(ALLOCATIONS)
+    if grouping is Grouping.STREAM:
+        own = own & ~equals(table["stream"], "")
+    figures = {
+        "size": scaled(KILOBYTE, (await source.precision()).size_digits),
+        **dict.fromkeys(_TIMES, since(source.origin)),
+        **dict.fromkeys(["duration", "active_duration"], scaled(MILLISECOND, 3)),
+        **dict.fromkeys(_TOTALS, scaled(MEGABYTE, 2)),
+    }
+    return Listing(AllocationRow, table, np.flatnonzero(own), ["name", "stream"], figures, _TIMES, numbered=True)
+
+
+def _page(listing: Listing[AllocationRow], params: AllocationParams) -> AllocationPage:
+    for column, text in params.filters.items():
+        if (field := field_named(AllocationRow, column)) not in listing.texts:
+            raise RequestError(f"column {column!r} is no text: filter it by a range")
+        listing.keep(contains(listing.table[field], text))
+    for column, (low, high) in params.range_filters.items():
+        if (field := field_named(AllocationRow, column)) not in listing.figures:
+            raise RequestError(f"column {column!r} has no range")
+        listing.keep(between(listing.values(field), low, high))
+    if _has_window(params):
+        listing.keep(_in_window(listing.values("allocated_at"), listing.values("released_at"), params))
+    return AllocationPage(len(listing.rows), listing.page(params), allocation_headings(compared=False))
+
+
+def _compared_page(contrast: Contrast[AllocationRow], params: AllocationParams) -> AllocationPage:
+    contrast.keep(contains(contrast.names(), params.search_name, match_case=True))
+    contrast.keep(between(contrast.difference("size"), params.min_size, params.max_size))
+    if _has_window(params):
+        sides = zip(contrast.sides("allocated_at"), contrast.sides("released_at"), strict=True)
+        ours, theirs = (_in_window(allocated, np.where(freed, freed, np.nan), params) for allocated, freed in sides)
+        contrast.keep(ours & theirs)
+    return AllocationPage(len(contrast.pairs), contrast.page(params), allocation_headings(compared=True))
+
+
+def _has_window(params: AllocationParams) -> bool:
+    return -1 not in (params.start_time, params.end_time)
+
+
+def _in_window(allocated: NDArray[Any], released: NDArray[Any], params: AllocationParams) -> Mask:
+    """NaN stands for a time before, or after, the capture."""
+    start, end = params.start_time, params.end_time
+    if params.only_changes:
+        return between(allocated, start, end) | between(released, start, end)
+    return ~(released < start) & ~(allocated > end)
