@@ -63,13 +63,13 @@ class Card:
         load = self.load(Part.TIMELINE) or self.load(Part.MEMORY)
         return load.ready.span if load and load.ready else None
 
-    def health(self) -> Health:
-        """What is known so far."""
+    def health(self, *, failures: bool = True) -> Health:
+        """What is known so far, with or without the parts that failed whole."""
         health = Health()
         health.merge(self.profile.health)
         for load in self.loads:
             if load.ready:
                 health.merge(load.ready.health)
-            elif load.failure:
+            elif load.failure and failures:
                 health.count(f"{' and '.join(load.job.parts)} not loaded", 1, str(load.failure))
         return health

@@ -15,6 +15,8 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketExce
 
 from npu_insight.background import run_blocking
 from npu_insight.errors import InsightError
+from npu_insight.protocol.method import Awaiting
+from npu_insight.protocol.methods import Methods
 from npu_insight.protocol.registry import module_of
 from npu_insight.protocol.types.projects import BaselineBody, ImportBody
 
@@ -32,7 +34,7 @@ class CommandError(InsightError):
         self.code = code
 
 
-class Client:
+class Client(Methods, Awaiting):
     """A connection with its own open project. Requests may overlap."""
 
     def __init__(self, socket: ClientConnection) -> None:
@@ -139,7 +141,7 @@ class Client:
             self._news.notify_all()
 
 
-class BlockingClient:
+class BlockingClient(Methods):
     """`Client` without `await`. It works where an event loop is running too, as in a notebook."""
 
     def __init__(self, client: Client) -> None:

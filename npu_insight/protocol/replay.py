@@ -1,0 +1,112 @@
+"""Plays a recorded session against a server, and says what differs."""
+
+import asyncio
+import contextlib
+import itertools
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from npu_insight.errors import InsightError
+from npu_insight.protocol.client import Client
+from npu_insight.protocol.recording import Frame
+
+_SHOWN_PER_STEP = 3
+_IMPORT = "import/action"
+_BY_TIMING = {"parse/progress", "parse/fail"}
+"""How often these come, and whether a warning comes in one or in the response, depends on the machine's speed."""
+_BY_ORDER = {"startTime", "maxTimeStamp", "offset"}
+"""These fields of `parse/success` depend on which cards were ready first."""
+
+
+@dataclass
+class Outcome:
+    """How many answers and events were compared, and a line for each difference."""
+
+    compared: int = 0
+    differences: list[str] = field(default_factory=list)
+
+    def note(self, place: str, found: Sequence[str]) -> None:
+        self.compared += 1
+        self.differences += [f"{place}: {each}" for each in found]
+
+
+def relocate(value: Any, moves: Mapping[str, str]) -> Any:
+    """`value` with each old path in its strings replaced by the new one."""
+    if isinstance(value, dict):
+        return {key: relocate(item, moves) for key, item in value.items()}
+    if isinstance(value, list):
+        return [relocate(item, moves) for item in value]
+    for old, new in moves.items() if isinstance(value, str) else ():
+        value = value.replace(old, new)
+    return value
+
+
+def differences(recorded: Any, actual: Any, path: str = "") -> Iterator[str]:
+    """Floats agree to 1e-9. A key that the recording lacks is no difference: later releases may add fields."""
+    if isinstance(recorded, dict) and isinstance(actual, dict):
+        for key, value in recorded.items():
+            yield from (
+                differences(value, actual[key], f"{path}/{key}") if key in actual else [f"{path}/{key} is missing"]
+            )
+    elif isinstance(recorded, list) and isinstance(actual, list):
+        if len(recorded) != len(actual):
+            yield f"{path} has {len(actual)} items, recorded {len(recorded)}"
+        else:
+            for index, pair in enumerate(zip(recorded, actual, strict=True)):
+                yield from differences(*pair, f"{path}/{index}")
+    elif not (math.isclose(recorded, actual) if type(recorded) is type(actual) is float else recorded == actual):
+        yield f"{path} is {actual!r:.80}, recorded {recorded!r:.80}"
+
+
+async def replay(frames: Sequence[Frame], url: str, timeout: float) -> Outcome:
+    """Send the requests one at a time, each client's on its own connection, awaiting events where they came."""
+    outcome, clients = Outcome(), dict[int, Client]()
+    responses: defaultdict[tuple[int, Any], list[dict[str, Any]]] = defaultdict(list)
+    for frame in frames:
+        if frame.answer and frame.answer["type"] == "response":
+            responses[frame.client, frame.answer["requestId"]].append(frame.answer)
+    async with contextlib.AsyncExitStack() as stack:
+        for line, frame in enumerate(frames, 2):
+            if frame.client not in clients:
+                clients[frame.client] = await stack.enter_async_context(Client.connect(url))
+            client, request, answer = clients[frame.client], frame.request, frame.answer
+            if isinstance(request, dict) and isinstance(request.get("id"), int | str):
+                recorded = responses[frame.client, request["id"]]
+                name, step = request.get("command"), _ask(client, request, recorded.pop(0) if recorded else {})
+            elif answer and answer["type"] == "event" and answer["event"] not in _BY_TIMING:
+                name, step = answer["event"], _expect(client, answer)
+            else:
+                continue
+            try:
+                found = await asyncio.wait_for(step, timeout)
+            except (TimeoutError, InsightError) as error:
+                found = [str(error) or f"nothing came within {timeout:g} s"]
+            outcome.note(f"line {line} {name}", found)
+    return outcome
+
+
+async def _ask(client: Client, request: dict[str, Any], recorded: dict[str, Any]) -> list[str]:
+    if request.get("command") == _IMPORT:
+        client.events.clear()
+    wanted = {key: recorded[key] for key in ("result", "body") if key in recorded}
+    answer = await client.exchange(request)
+    if wanted.get("result") and not answer["result"] and "error" in answer:
+        return [f"refused: {answer['error']['message']}"]
+    return _first(differences(wanted, answer))
+
+
+async def _expect(client: Client, event: dict[str, Any]) -> list[str]:
+    """Cards finish in any order, so an event is matched with the one for the same card."""
+    wanted = {key: value for key, value in event["body"].items() if key not in _BY_ORDER}
+    for count in itertools.count(1):
+        arrived = await client.wait_for(event["event"], count)
+        if all(arrived[count - 1].get(key) == wanted.get(key) for key in ("dbPath", "dbId", "rankList")):
+            break
+    return _first(differences(wanted, arrived.pop(count - 1)))
+
+
+def _first(found: Iterator[str]) -> list[str]:
+    return list(itertools.islice(found, _SHOWN_PER_STEP))
