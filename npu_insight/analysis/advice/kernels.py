@@ -57,7 +57,7 @@ def ai_cpu_advice(kernels: pa.Table, rows: Ints) -> KernelAdvice:
     kernels = kernels.take(to_arrow(rows))
     texts = [kernels[name] for name in ("type", "input_types", "output_types")]
     slow = sort_keys(kernels["duration"]) >= rules.AI_CPU_SLOW_NS
-    cases = [members for _, members in groups(*map(codes, texts), slow)]
+    cases = [members for _, members in groups(*map(codes, texts), slow.view(np.int8))]
     samples = np.array([members[0] for members in cases], np.int64)
     notes, note = {"": -1}, np.empty(len(rows), np.int64)
     for members, kind, inputs, outputs in zip(cases, *(pick(column, samples) for column in texts), strict=True):

@@ -127,7 +127,7 @@ class Tree:
         """The records at the top that have a wanted name, or a child with one."""
         child = np.where(self._top.shared, self._middle_name, self._leaf_name)
         found = wanted[self._top_name] | (wanted[child] & (self._top.shared | self._middle.shared))
-        return np.unique(self._top.group[found])
+        return np.flatnonzero(np.bincount(self._top.group[found]))
 
     def record(self, number: int, wanted: Ints) -> Record:
         """A record at the top. Unless its own name is wanted, it keeps only the children whose names are."""

@@ -73,8 +73,7 @@ class Chains:
         return Chains(slices, start, end, name, self.compiled[columns])
 
     def has(self, *roles: Role) -> Ints:
-        found: Ints = (self.slice[list(roles)] >= 0).all(axis=0)
-        return found
+        return np.asarray((self.slice[list(roles)] >= 0).all(axis=0))
 
 
 def enclosing(outer: Slices, inner: Slices) -> Ints:
