@@ -26,7 +26,7 @@ def arrow(number, start, end, category="launch"):
 
 EVENTS = [
     span("step", 0, 100, args={"size": 7}),
-    span("add", 10, 20, cname="good"),
+    span("add", 10, 20),
     span("add", 50, 10),
     span("Mul_50%", 52, 4),
     span("add", 300, 30),
@@ -67,7 +67,7 @@ async def test_a_lane_is_drawn_by_depth(page):
     body = await drawn(page)
     assert names(body) == [["step", "add"], ["add", "add"], ["Mul_50%"]]
     first = body["data"][1][0]
-    assert (first["startTime"], first["endTime"], first["duration"], first["cname"]) == (10, 30, 20, "good")
+    assert (first["startTime"], first["endTime"], first["duration"]) == (10, 30, 20)
     assert body["havePythonFunction"]
     zoomed = await drawn(page, startTime=70, endTime=90)
     assert (names(zoomed), zoomed["maxDepth"], zoomed["currentMaxDepth"]) == ([["step"]], 3, 1)

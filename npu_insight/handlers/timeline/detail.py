@@ -30,7 +30,7 @@ async def slice_detail(workspace: Workspace, params: SliceParams) -> SliceDetail
     (lane,), (args,) = timeline.lanes_of(found.id), await timeline.args(found.id)
     title, start, end = timeline.names[found.name[0]], int(found.start[0]), int(found.end[0])
     around = await timeline.slices(lane, start, end)
-    covered = covered_time(around[around.depth == found.depth[0] + 1], start, end)
+    covered = covered_time(around[(around.depth == found.depth[0] + 1) & (around.start >= start)], start, end)
     detail = msgspec.structs.replace(
         msgspec.convert(args.aside, SliceDetail),
         title=title,

@@ -46,7 +46,7 @@ async def event_view(workspace: Workspace, params: EventViewParams) -> EventView
     rank = view.card.rank_id.rpartition(" ")[2] if view.card.profile.host else view.card.rank_id
     columns = page.id, timeline.names[page.name], page.start - view.origin, page.duration
     rows = [
-        EventRow(str(number), name, start, duration, *_place(view, lane), rank)
+        EventRow(str(number), name.strip(), start, duration, *_place(view, lane), rank)
         for lane, number, name, start, duration in zip(
             timeline.lanes_of(page.id), *(each.tolist() for each in columns), strict=True
         )

@@ -161,7 +161,7 @@ async def _locked(view: View, wanted: Ints, refs: list[LaneRef]) -> Slices:
         ranges.setdefault(view.window(ref.lock_start_time, ref.lock_end_time), []).append((ref.pid, ref.tid))
     parts = []
     for (start, end), ids in ranges.items():
-        slices = await view.timeline.all_slices(view.threads(ids), start, end)
+        slices = await view.timeline.all_slices((lane for lane in view.threads(ids) if lane.searchable), start, end)
         slices = slices[np.flatnonzero(wanted.take(slices.name))]
         parts.append(slices[(slices.start >= start) & (slices.end <= end)])
     found = Slices.join(parts)

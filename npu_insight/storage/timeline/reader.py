@@ -194,7 +194,9 @@ class Timeline:
             rows = (await self.flow_categories()).get(category, (0, 0))
             ends = [f"{end}_{column}" for end in ("from", "to") for column in Ends._fields]
             found = await self._rows(FLOWS, [*ends, *Flows._fields[2:]], *rows)
-            return Flows(Ends(*found[:3]), Ends(*found[3:6]), found[6], *(flag.astype(bool) for flag in found[7:]))
+            return Flows(
+                Ends(*found[:3]), Ends(*found[3:6]), found[6], *(np.not_equal(flag, False) for flag in found[7:])
+            )
 
         return await self.store.memo((FLOWS, category), read)
 
