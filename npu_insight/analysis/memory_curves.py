@@ -12,8 +12,8 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from npu_insight.analysis.comparison import ABSENT, group_codes, pair_rows
-from npu_insight.analysis.paging import Mask, Rows, equals, one_of
-from npu_insight.analysis.rounding import MILLISECOND, Floats, rounded
+from npu_insight.analysis.paging import Mask, Rows, equals, one_of, sort_keys
+from npu_insight.analysis.rounding import MEGABYTE, MILLISECOND, Floats, rounded
 
 BUCKETS = 1000
 STATIC_TOTAL = "TOTAL"
@@ -42,7 +42,7 @@ class Series:
     points: Rows
     """Which of the curve's points it has a value at, in order."""
     values: Floats
-    """In bytes."""
+    """In megabytes, to two decimals."""
     stream: str = ""
 
     @property
@@ -59,16 +59,19 @@ class Curve:
     series: list[Series]
 
     def thinned(self, low: float = -math.inf, high: float = math.inf, buckets: int = BUCKETS) -> Rows:
-        """The points within a window. Of many, just both ends, and each series' lowest and highest in each bucket."""
+        """The points within a window. Of many, just each series' lowest and highest in each bucket.
+
+        Buckets come in order. One is narrower than a pixel, and its points come series by series.
+        """
         first, stop = int(np.searchsorted(self.x, low)), int(np.searchsorted(self.x, high, "right"))
         if stop - first <= buckets:
             return np.arange(first, stop)
-        edges = np.append(np.arange(first, stop, math.ceil((stop - first) / buckets)), stop)
-        kept = np.zeros(len(self.x), bool)
-        kept[[first, stop - 1]] = True
-        for series in self.series:
-            kept[series.points[_extremes(series.values, np.searchsorted(series.points, edges))]] = True
-        return np.flatnonzero(kept)
+        size = math.ceil((stop - first) / buckets)
+        edges = np.append(np.arange(first, stop, size), stop)
+        found = [each.points[_extremes(each.values, np.searchsorted(each.points, edges))] for each in self.series]
+        points = np.concatenate(found)
+        points = points[np.sort(np.unique(points, return_index=True)[1])]
+        return points[np.argsort((points - first) // size, kind="stable")]
 
     def values_at(self, points: Rows) -> list[Floats]:
         """Each series at these points, with NaN where it has no value."""
@@ -127,7 +130,9 @@ def stream_curve(records: Records) -> Curve:
     codes, count = group_codes([streams])
     groups = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1]) if count else []
     series = [
-        Series(Owner.STREAM, measure, points, _bytes(records, measure, rows[points]), streams[int(points[0])].as_py())
+        Series(
+            Owner.STREAM, measure, points, _megabytes(records, measure, rows[points]), streams[int(points[0])].as_py()
+        )
         for points in sorted(groups, key=lambda points: int(points[0]))
         for measure in _ALL
     ]
@@ -136,7 +141,7 @@ def stream_curve(records: Records) -> Curve:
 
 def static_curve(blocks: pa.Table) -> Curve:
     """What one static graph holds at each node where that changes, and the total that was planned for it."""
-    is_total, sizes = equals(blocks["name"], STATIC_TOTAL), blocks["size"].to_numpy()
+    is_total, sizes = equals(blocks["name"], STATIC_TOTAL), blocks["size"].to_numpy() / MEGABYTE
     used = ~is_total & (sizes != 0)
     nodes = np.concatenate([blocks[column].to_numpy()[used] for column in ("first_node", "last_node")])
     x, codes = np.unique(np.where(nodes >= NEVER_RELEASED, NEVER_RELEASED + 1, nodes), return_inverse=True)
@@ -171,7 +176,7 @@ def _curve(records: Records, lines: Sequence[_Line]) -> Curve:
     for owner, mask, measures in lines:
         points = np.flatnonzero(mask[rows])
         own = rows[points]
-        series += [Series(owner, measure, points, _bytes(records, measure, own)) for measure in measures]
+        series += [Series(owner, measure, points, _megabytes(records, measure, own)) for measure in measures]
     return Curve(x, series)
 
 
@@ -187,8 +192,8 @@ def _in_time_order(records: Records, mask: Mask) -> tuple[Rows, Floats]:
     return rows[order], x[order]
 
 
-def _bytes(records: Records, measure: str, rows: Rows) -> Floats:
-    return np.asarray(records.table[measure].take(rows).fill_null(0.0))
+def _megabytes(records: Records, measure: str, rows: Rows) -> Floats:
+    return rounded(sort_keys(records.table[measure].take(rows)) / MEGABYTE, 2)
 
 
 def _extremes(values: NDArray[Any], edges: Rows) -> Rows:
@@ -199,4 +204,4 @@ def _extremes(values: NDArray[Any], edges: Rows) -> Rows:
     for extreme in (np.minimum, np.maximum):
         hits = np.flatnonzero(values == np.repeat(extreme.reduceat(values, starts), sizes))
         found.append(hits[np.searchsorted(hits, starts)])
-    return np.asarray(np.concatenate(found) + edges[0])
+    return np.asarray(np.sort(np.concatenate(found)) + edges[0])

@@ -1,31 +1,30 @@
 """Which operators cost the time. The functions take columns of the kernel table."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from npu_insight.analysis.comparison import group_codes
 from npu_insight.analysis.paging import Rows, page_rows
-from npu_insight.analysis.rounding import MICROSECOND, Floats, rounded
+from npu_insight.analysis.rounding import MICROSECOND, rounded
 
 BY_TYPE = ("type", "core")
 BY_SHAPE = ("name", "input_shapes", "core")
 
-_COARSE = float(1 << 10)
 
-
-def totals(kernels: pa.Table, keys: Sequence[str], *, decimal: bool = False) -> pa.Table:
+def totals(kernels: pa.Table, keys: Sequence[str]) -> pa.Table:
     """A row for each group of kernels that agree in `keys`, the costliest first.
 
     It has the group's first kernel's columns, and `count`, `total_time`, `avg_time`, `max_time` and `min_time`, in
-    microseconds to two decimals. `decimal` adds the durations up as the decimal microseconds of a text export,
-    which decides the way that a total ending in half a hundredth is rounded.
+    microseconds to two decimals.
     """
     codes, groups = group_codes([kernels[key] for key in keys])
     nanoseconds = kernels["duration"].to_numpy()
     times = nanoseconds / MICROSECOND
-    total = _exact_sums(codes, times) if decimal else np.bincount(codes, nanoseconds) / MICROSECOND
+    total = np.bincount(codes, nanoseconds) / MICROSECOND
     count = np.bincount(codes)
     first, longest, shortest = np.full(groups, len(codes)), np.full(groups, -np.inf), np.full(groups, np.inf)
     np.minimum.at(first, codes, np.arange(len(codes)))
@@ -39,13 +38,7 @@ def totals(kernels: pa.Table, keys: Sequence[str], *, decimal: bool = False) -> 
     return rows
 
 
-def longest_rows(durations: pa.ChunkedArray, among: Rows, count: int | None) -> Rows:
+def longest_rows(times: NDArray[Any], among: Rows, count: int | None) -> Rows:
     """The `count` longest of these kernels, the longest first. None asks for all."""
     count = len(among) if count is None else count
-    return page_rows(durations.to_numpy(), 1, count, descending=True, among=among) if count else among[:0]
-
-
-def _exact_sums(codes: Rows, values: Floats) -> Floats:
-    """Sums that do not depend on the rows' order: the coarse parts add up exactly, and the rest is tiny."""
-    coarse = np.rint(values * _COARSE) / _COARSE
-    return np.asarray(np.bincount(codes, coarse) + np.bincount(codes, values - coarse), np.float64)
+    return page_rows(times, 1, count, descending=True, among=among) if count else among[:0]

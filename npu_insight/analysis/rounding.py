@@ -12,20 +12,13 @@ MILLISECOND = 1e6
 KILOBYTE = float(1 << 10)
 MEGABYTE = float(1 << 20)
 
-_SPLITTER = float(1 << 27) + 1
+_NUDGE = 1 + 4.5e-16
+"""Lifts a decimal half, which a float may hold as just under it."""
 
 
 def rounded(values: NDArray[Any], digits: int) -> Floats:
-    """The nearest number with so many decimals, and away from zero at an exact half. NaN stays.
-
-    Unlike `numpy.round`, this judges the float itself, not its product with a power of ten, which may round to a half.
-    """
-    scale = 10.0**digits
-    scaled = values * scale
-    whole = np.rint(scaled)
-    if len(halves := np.flatnonzero(np.abs(scaled - whole) == 0.5)):
-        value, product = np.abs(values[halves]), np.abs(scaled[halves])
-        high = value * _SPLITTER - (value * _SPLITTER - value)
-        excess = (high * scale - product) + (value - high) * scale  # Dekker's exact product
-        whole[halves] = np.copysign(product + np.where(excess < 0, -0.5, 0.5), scaled[halves])
-    return np.asarray(whole / scale + 0.0)
+    """To so many decimals, with a half going away from zero. NaN stays."""
+    scaled = values * (10.0**digits * _NUDGE)
+    scaled += np.copysign(0.5, scaled)
+    np.trunc(scaled, out=scaled)
+    return np.asarray(scaled / 10.0**digits + 0.0)

@@ -16,23 +16,18 @@ from npu_insight.importing.workspace import Workspace
 from npu_insight.protocol.registry import command
 from npu_insight.protocol.types.compared import field_named
 from npu_insight.protocol.types.memory import (
-    AllocatingSlice,
     AllocationPage,
     AllocationParams,
     AllocationRow,
-    AllocatorParams,
     Grouping,
     GroupingParams,
     SizeRange,
     allocation_headings,
 )
-from npu_insight.storage.table import Part
 from npu_insight.storage.tables.memory import ALLOCATIONS
-from npu_insight.storage.timeline.reader import Timeline
 
 _TIMES = {"allocated_at": -math.inf, "released_at": math.inf, "active_released_at": math.inf}
 _TOTALS = [name for name in ALLOCATIONS.schema.names if name.startswith(("allocation_", "release_"))]
-_GRAPH_ENGINE = "cann::"
 
 
 @command("Memory/view/operator")
@@ -51,26 +46,6 @@ async def allocations(workspace: Workspace, params: AllocationParams) -> Allocat
 async def allocation_sizes(workspace: Workspace, params: GroupingParams) -> SizeRange:
     """The bounds for the filter by size."""
     return size_range([await _listing(source, Grouping.OVERALL) for source in await sources(workspace, params)])
-
-
-@command("Memory/find/slice")
-async def find_slice(workspace: Workspace, params: AllocatorParams) -> AllocatingSlice:
-    """The slice of the operator that asked for a block."""
-    card = workspace.card(params.rank_id, params.db_path)
-    blocks = await card.table(ALLOCATIONS, ["name", "allocated_at"])
-    if not 0 <= params.id < len(blocks):
-        raise RequestError(f"there is no block of memory with the id {params.id}")
-    name, time = params.name or blocks["name"][params.id].as_py() or "", blocks["allocated_at"][params.id].as_py()
-    if time is None:
-        raise RequestError("this block was allocated before the capture began")
-    timeline = await Timeline.of(await card.store(Part.TIMELINE))
-    found = await timeline.slice_at(name, time) or await timeline.slice_at(name.removeprefix(_GRAPH_ENGINE), time)
-    if found is None:
-        raise RequestError(f"no slice named {name!r} was running when this block was allocated")
-    lane, one = found
-    start = int(one.start[0]) - await workspace.origin(card)
-    place = card.rank_id, lane.process_id, lane.thread_id, lane.meta_type
-    return AllocatingSlice(str(one.id[0]), *place, int(one.depth[0]), start, int(one.duration[0]))
 
 
 async def _listing(source: Source, grouping: Grouping) -> Listing[AllocationRow]:

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from npu_insight.analysis.memory_curves import Curve, Owner, Series
 from npu_insight.analysis.paging import Rows
-from npu_insight.analysis.rounding import MEGABYTE, Floats, rounded
+from npu_insight.analysis.rounding import Floats
 from npu_insight.protocol.types.common import encoded
 from npu_insight.protocol.types.memory import NO_VALUE
 
@@ -55,8 +55,7 @@ def _legend(series: Series) -> str:
 
 def peak_title(curve: Curve) -> str:
     named = [series for series in curve.series if series.owner in _PEAKS and len(series.points)]
-    peaks = rounded(np.array([series.peak for series in named]) / MEGABYTE, 2)
-    parts = [f"{_PEAKS[s.owner]} {_MEASURES[s.measure]}: {peak:.2f}MB" for s, peak in zip(named, peaks, strict=True)]
+    parts = [f"{_PEAKS[series.owner]} {_MEASURES[series.measure]}: {series.peak:.2f}MB" for series in named]
     if named and named[0].owner not in (Owner.OPERATORS, Owner.PTA):
         parts.insert(0, "")  # the framework's place stays empty
     return "Peak Memory Usage: " + " | ".join(parts)
@@ -67,7 +66,7 @@ def time_lines(curve: Curve, points: Rows) -> Any:
     if not len(points):
         return []
     decimals = pa.array(_DECIMALS)
-    columns = [curve.x[points], *(rounded(values / MEGABYTE, 2) for values in curve.values_at(points))]
+    columns = [curve.x[points], *curve.values_at(points)]
     cells = [_cells(column, decimals) for column in columns]
     rows = pc.binary_join_element_wise(*cells, '","', null_handling="replace", null_replacement=NO_VALUE)
     text = pc.binary_join(pa.ListArray.from_arrays([0, len(rows)], rows), '"],["')[0].as_buffer()
@@ -84,7 +83,7 @@ def _cells(values: Floats, decimals: pa.Array) -> pa.Array:
 
 def node_lines(curve: Curve) -> list[list[str]]:
     columns = [
-        [NO_VALUE if np.isnan(size) else f"{size:z.2f}" for size in (values / MEGABYTE).tolist()]
+        [NO_VALUE if np.isnan(size) else f"{size:z.2f}" for size in values.tolist()]
         for values in curve.values_at(np.arange(len(curve.x)))
     ]
     return [[f"{node:.0f}", *sizes] for node, *sizes in zip(curve.x.tolist(), *columns, strict=True)]

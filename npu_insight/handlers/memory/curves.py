@@ -1,21 +1,16 @@
 """Memory over time."""
 
-import weakref
-from collections.abc import Hashable
-
 from npu_insight.analysis.memory_curves import Curve, Records, component_curve, merged, overall_curve, stream_curve
 from npu_insight.compute import compute
 from npu_insight.handlers.memory import charts
 from npu_insight.handlers.memory.source import Source, sources
+from npu_insight.handlers.shown import shown_in
 from npu_insight.importing.workspace import Workspace
 from npu_insight.protocol.registry import command
 from npu_insight.protocol.types.memory import CurveParams, Grouping, MemoryChart
 from npu_insight.storage.tables.memory import MEMORY_RECORDS
 
 _BUILDERS = {Grouping.OVERALL: overall_curve, Grouping.STREAM: stream_curve, Grouping.COMPONENT: component_curve}
-
-_shown: weakref.WeakKeyDictionary[Workspace, Hashable] = weakref.WeakKeyDictionary()
-"""The curve that each client asked for last."""
 
 
 @command("Memory/view/memoryUsage")
@@ -27,8 +22,8 @@ async def memory_usage(workspace: Workspace, params: CurveParams) -> MemoryChart
     """
     card = workspace.card(params.rank_id, params.db_path)
     wanted = (card.rank_id, card.db_path, params.type, params.is_compare)
-    switched = _shown.get(workspace, wanted) != wanted
-    _shown[workspace] = wanted
+    shown = shown_in(workspace)
+    switched, shown.curve = shown.curve not in (None, wanted), wanted
     window = () if switched or params.start == params.end == 0 else (params.start, params.end or float("inf"))
 
     sides = await sources(workspace, params)

@@ -83,7 +83,8 @@ def _page(listing: Listing[StaticRow], params: StaticParams) -> StaticPage:
 
 def _compared_page(contrast: Contrast[StaticRow], params: StaticParams) -> StaticPage:
     contrast.keep(contains(contrast.names(), params.search_name, match_case=True))
-    growth = contrast.pairs.difference(*(sort_keys(side.table["size"]) for side in (contrast.ours, contrast.theirs)))
+    sizes = [sort_keys(side.table["size"]) for side in (contrast.ours, contrast.theirs)]
+    growth = contrast.pairs.difference(sizes[0], sizes[1])
     contrast.keep(between(growth / KILOBYTE, params.min_size, params.max_size))
     sides = zip(contrast.sides("first_node"), contrast.sides("last_node"), strict=True)
     ours, theirs = (_touches(first, last, params) for first, last in sides)

@@ -57,5 +57,6 @@ async def _costliest(card: Card, group: Group, top_k: int) -> tuple[pa.Table, Fl
         return groups.select(["name", "type", "input_shapes", "core"]), groups["total_time"].to_numpy()
     store, listed = await listed_rows(card, group)
     kernels = await store.table(KERNELS, ["name", "core", "duration"])
-    top = await compute(len(listed), lambda: kernels.take(longest_rows(kernels["duration"], listed, count)))
-    return top.select(["name", "core"]), rounded(top["duration"].to_numpy() / MICROSECOND, 2)
+    times = await compute(len(kernels) // 4, lambda: rounded(kernels["duration"].to_numpy() / MICROSECOND, 2))
+    top = await compute(len(listed), lambda: longest_rows(times, listed, count))
+    return kernels.select(["name", "core"]).take(top), times[top]

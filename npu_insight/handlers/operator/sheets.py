@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from npu_insight.analysis.comparison import Pairs, pair_rows, rows_at
+from npu_insight.analysis.operators import longest_rows
 from npu_insight.analysis.paging import Rows, contains, page_rows, page_slice, sort_keys
 from npu_insight.errors import RequestError
 from npu_insight.protocol.types.common import Wire
@@ -92,9 +93,7 @@ class Sheet(abc.ABC):
 
     def select(self, query: Query) -> tuple[int, Rows]:
         """How many rows answer the query, and those of its page. Filters and order apply to the costliest rows."""
-        rows = self.rows[: query.top]
-        if 0 < len(rows) < len(self.rows):
-            rows = page_rows(self.figures(self.COST), 1, len(rows), descending=True, among=self.rows)
+        rows = self.rows if query.top is None else longest_rows(self.figures(self.COST), self.rows, query.top)
         rows = self.matching(rows, query.filters)
         keys = self.figures(query.order_by or self.COST)
         return len(rows), page_rows(keys, query.page, query.size, descending=query.descending, among=rows)

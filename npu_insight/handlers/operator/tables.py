@@ -22,7 +22,7 @@ from npu_insight.protocol.types.compared import wire_names
 from npu_insight.protocol.types.operator import Group, Level, OperatorRow, metric_header
 from npu_insight.storage.store import Store
 from npu_insight.storage.table import Part
-from npu_insight.storage.tables.kernels import DECIMAL_DURATIONS, KERNELS, METRIC_TEXTS
+from npu_insight.storage.tables.kernels import KERNELS, METRIC_TEXTS
 
 COMMUNICATION_GROUPS = (Group.COMMUNICATION, Group.COMMUNICATION_TYPE)
 SINGLE_GROUPS = (Group.OPERATOR, Group.COMMUNICATION)
@@ -89,7 +89,7 @@ class OperatorSheet(Sheet):
         if pa.types.is_dictionary(self.metrics.column(0).type):
             return texts_at(self.metrics, rows)
         taken = rows_at(self.metrics, rows)
-        return {name: formatted(taken[name].to_numpy(), ".15g") for name in taken.column_names}
+        return {name: list(map(_metric_text, taken[name].to_pylist())) for name in taken.column_names}
 
 
 @dataclass
@@ -118,6 +118,14 @@ class GroupSheet(Sheet):
         if field in _GROUP_TEXTS:
             return ours or theirs
         return format(float(ours or 0) - float(theirs or 0), ".0f" if field == "count" else ".3f")
+
+
+def _metric_text(value: float | None) -> str:
+    """Fifteen digits, and a decimal point unless the number is whole."""
+    if value is None:
+        return ""
+    digits, mark, exponent = f"{value:.15g}".partition("e")
+    return f"{value:.0f}" if value.is_integer() else f"{digits}{'' if '.' in digits else '.0'}{mark}{exponent}"
 
 
 async def listed_rows(card: Card, group: Group) -> tuple[Store, Rows]:
@@ -150,7 +158,7 @@ async def group_sheet(card: Card, group: Group) -> GroupSheet:
     async def add_up() -> pa.Table:
         kernels = await store.table(KERNELS, [*_GROUP_TEXTS, "duration"])
         keys = BY_SHAPE if group is Group.SHAPE else BY_TYPE
-        return await compute(len(rows), lambda: totals(kernels.take(rows), keys, decimal=store.has(DECIMAL_DURATIONS)))
+        return await compute(len(rows), lambda: totals(kernels.take(rows), keys))
 
     table = await store.memo(("operator totals", card.profile.device_id, group), add_up)
     return GroupSheet(table, np.arange(len(table)), group)

@@ -10,7 +10,7 @@ from npu_insight.parsers.csv_tables.cells import parse_numbers, relabel
 from npu_insight.parsers.csv_tables.devices import DEVICE, number_devices
 from npu_insight.parsers.csv_tables.header import Field, Kind, Need, split_title
 from npu_insight.parsers.csv_tables.reader import read_table
-from npu_insight.storage.tables.kernels import COMMUNICATION_CORES, DECIMAL_DURATIONS, KERNELS, METRIC_TEXTS
+from npu_insight.storage.tables.kernels import COMMUNICATION_CORES, KERNELS, METRIC_TEXTS
 from npu_insight.storage.writer import StoreWriter
 
 FIELDS = (
@@ -52,7 +52,6 @@ def parse_kernels(job: Job, out: StoreWriter, context: Context) -> None:
     columns["core"] = core = relabel(columns["core"], pc.utf8_upper)
     columns["communication"] = pc.is_in(core.dictionary, pa.array(COMMUNICATION_CORES)).take(core.indices)
     out.append(KERNELS, pa.table(columns))
-    out.put_document(DECIMAL_DURATIONS, True)
     if texts:
         out.append(METRIC_TEXTS, pa.table(texts))
 

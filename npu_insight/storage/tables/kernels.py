@@ -49,6 +49,3 @@ METRIC_TEXTS = Table(
     open=True,
     public=False,
 )
-
-DECIMAL_DURATIONS = "decimal durations"
-"""The key of a document that is there if the input gave durations as decimal microseconds."""

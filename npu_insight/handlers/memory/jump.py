@@ -1,0 +1,52 @@
+"""From a block of memory to the timeline."""
+
+from npu_insight.errors import RequestError
+from npu_insight.handlers.shown import shown_in
+from npu_insight.importing.workspace import Workspace
+from npu_insight.protocol.registry import command
+from npu_insight.protocol.types.memory import AllocatingSlice, AllocatorParams
+from npu_insight.storage.table import Part
+from npu_insight.storage.tables.memory import ALLOCATIONS
+from npu_insight.storage.timeline.reader import Timeline
+from npu_insight.storage.timeline.slices import Lane, Slices
+
+_GRAPH_ENGINE = "cann::"
+
+
+@command("Memory/find/slice")
+async def find_slice(workspace: Workspace, params: AllocatorParams) -> AllocatingSlice:
+    """The slice of the operator that asked for a block.
+
+    For a client that has drawn the timeline, `depth` is the slice's row in its lane. For others it is the depth in
+    its thread, where the Python calls round it count too.
+    """
+    card = workspace.card(params.rank_id, params.db_path)
+    blocks = await card.table(ALLOCATIONS, ["name", "allocated_at"])
+    if not 0 <= params.id < len(blocks):
+        raise RequestError(f"there is no block of memory with the id {params.id}")
+    name, time = params.name or blocks["name"][params.id].as_py() or "", blocks["allocated_at"][params.id].as_py()
+    if time is None:
+        raise RequestError("this block was allocated before the capture began")
+    timeline = await Timeline.of(await card.store(Part.TIMELINE))
+    lane, found = await _outermost(timeline, name, time)
+    start, depth = int(found.start[0]), int(found.depth[0])
+    if not shown_in(workspace).timeline:
+        depth += await _python_depth(timeline, lane, start)
+    place = card.rank_id, lane.process_id, lane.thread_id, lane.meta_type
+    elapsed = start - await workspace.origin(card)
+    return AllocatingSlice(str(found.id[0]), *place, depth, elapsed, int(found.duration[0]))
+
+
+async def _outermost(timeline: Timeline, name: str, time: int) -> tuple[Lane, Slices]:
+    """The slices of this name that were running at this time, the outermost first, and their lane."""
+    found = await timeline.slice_at(name, time) or await timeline.slice_at(name.removeprefix(_GRAPH_ENGINE), time)
+    if found is None:
+        raise RequestError(f"no slice named {name!r} was running when this block was allocated")
+    lane, innermost = found
+    running = await timeline.slices(lane, time, time)
+    return lane, running[running.name == innermost.name[0]]
+
+
+async def _python_depth(timeline: Timeline, lane: Lane, time: int) -> int:
+    stacks = [other for other in timeline.lanes if other is not lane and timeline.operators_beside(other) is lane]
+    return len(await timeline.all_slices(stacks, time, time))
