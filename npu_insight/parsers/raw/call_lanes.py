@@ -55,7 +55,8 @@ def call_lanes(host: Host) -> CallLanes:
         "connection_id": shown,
     }
     title = Text.named(
-        lambda both: f"{PREFIXES.get(both >> 32, 'Api')}@{name.values[both & 0xFFFFFFFF]}", calls.level << 32 | name.codes
+        lambda both: f"{PREFIXES.get(both >> 32, 'Api')}@{name.values[both & 0xFFFFFFFF]}",
+        calls.level << 32 | name.codes,
     )
     process = host_process(host.folder, "CANN", CANN)
     return CallLanes(calls, Slices(process, calls.thread, thread_name, title, start[shown], end[shown], args), rows)

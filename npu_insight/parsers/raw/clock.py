@@ -29,6 +29,10 @@ class Clock:
 
     def span(self, first: Ticks, last: Ticks) -> NDArray[np.float64]:
         """The ns between two ticks, with the fraction that a sum of many spans needs."""
+        return (last.astype(np.int64, copy=False) - first.astype(np.int64, copy=False)) * 1000.0 / self.mhz
+
+    def monotonic_span(self, first: Ticks, last: Ticks) -> NDArray[np.float64]:
+        """`span` as the vendor takes it for tasks, between two floats, so that totals agree to the last digit."""
         return (self._elapsed(last) + self.anchor_ns) - (self._elapsed(first) + self.anchor_ns)
 
     def _elapsed(self, ticks: Ticks) -> NDArray[np.float64]:

@@ -72,7 +72,9 @@ def read_communication(host: Host, device: Folder, tasks: Tasks) -> Communicatio
     master = host.calls.type_name[launch.communication_call].among("master")
     np.minimum.at(start, operator[master], tasks.start[master])
     np.maximum.at(end, operator[master], tasks.end[master])
-    parts = zip(called[first].tolist(), group[first].tolist(), ordinal[first].tolist(), run[first].tolist(), strict=True)
+    parts = zip(
+        called[first].tolist(), group[first].tolist(), ordinal[first].tolist(), run[first].tolist(), strict=True
+    )
     basics, basic = _of_nodes(host, NODE_BASIC_INFO, node[first])
     operators = CommunicationOperators(
         Text.of([f"{name}_{hashed[-3:]}_{nth}_{times}" for name, hashed, nth, times in parts]),

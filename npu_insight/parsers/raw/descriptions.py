@@ -93,7 +93,11 @@ def captured_descriptions(host: Host, device: Folder) -> tuple[Records, Descript
 def _node_descriptions(host: Host, records: Records, stream: str) -> tuple[Ints, Ints, Descriptions]:
     state = "static" if stream.startswith("unaging") else "dynamic"
     unknown = Tensors(*[Text.repeated(codes.NOT_AVAILABLE, len(records))] * 6)
-    return host.at(codes.NODE_LEVEL).owners(records), ints(records["name"]), _descriptions(host, records, state, unknown)
+    return (
+        host.at(codes.NODE_LEVEL).owners(records),
+        ints(records["name"]),
+        _descriptions(host, records, state, unknown),
+    )
 
 
 def _descriptions(host: Host, records: Records, state: str, tensors: Tensors) -> Descriptions:

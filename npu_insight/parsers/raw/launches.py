@@ -74,7 +74,9 @@ def task_ids(folder: Folder, tracks: Records) -> Ints:
 
 
 def _block_words(tracks: Records) -> Ints:
-    return np.where(tracks["length"] == LENGTH_WITH_BLOCKS, (ints(tracks["mix_ratio"]) & 7) << 16 | tracks["blocks"], -1)
+    return np.where(
+        tracks["length"] == LENGTH_WITH_BLOCKS, (ints(tracks["mix_ratio"]) & 7) << 16 | tracks["blocks"], -1
+    )
 
 
 def _models(host: Host, device: Folder, stream: Ints, thread: Ints, tick: Ints) -> Ints:

@@ -48,7 +48,15 @@ def _each(*events: int) -> Weights:
 def _pipes(chip: int, metric_set: str) -> dict[str, list[Weights]]:
     """The events that count the cycles in which each pipe was busy."""
     if chip in chips.A950:
-        events = {"vec": 0x501, "mac": 0x301, "scalar": 1, "mte1": 0x701, "mte2": 0x202, "mte3": 0x203, "fixpipe": 0x714}
+        events = {
+            "vec": 0x501,
+            "mac": 0x301,
+            "scalar": 1,
+            "mte1": 0x701,
+            "mte2": 0x202,
+            "mte3": 0x203,
+            "fixpipe": 0x714,
+        }
         return {pipe: [_each(event)] for pipe, event in events.items()}
     pipes = {
         "vec": [_each(0x8), _each(0x12C)],

@@ -59,7 +59,9 @@ def task_lanes(host: Host, device: Device, calls: CallLanes) -> Iterator[Track]:
         process, thread = hardware_process(device.folder), _logical_streams(host, tasks.run.stream)
         slices = Slices(process, thread, stream_name, name[rows], tasks.start, tasks.end, args)
         yield slices
-        yield calls.flows_to(slices, np.where(((operator >= 0) | is_event | is_copy)[rows], tasks.launch.connection, -1))
+        yield calls.flows_to(
+            slices, np.where(((operator >= 0) | is_event | is_copy)[rows], tasks.launch.connection, -1)
+        )
 
 
 def overlap_lanes(device: Device) -> Slices:
@@ -84,7 +86,6 @@ def overlap_lanes(device: Device) -> Slices:
         Text(thread.astype(np.int32), list(OVERLAP_THREADS)),
         start,
         end,
-        empty_threads=tuple(range(len(OVERLAP_THREADS))),
     )
 
 

@@ -52,7 +52,7 @@ def read_tasks(host: Host, device: Folder) -> Tasks:
     has_subtasks = ~is_subtask & (last_match([column[is_subtask] for column in ran], ran) >= 0)
     clock = device.device_clock
     start, end = clock.wall(runs.begin), clock.wall(runs.end)
-    tasks = Tasks(runs, launch, batch, start, end, clock.span(runs.begin, runs.end), has_subtasks)
+    tasks = Tasks(runs, launch, batch, start, end, clock.monotonic_span(runs.begin, runs.end), has_subtasks)
     return tasks[end >= device.started]
 
 

@@ -53,11 +53,12 @@ class Slices:
     end: Ints
     args: dict[str, Column] = field(default_factory=dict)
     category: str = ""
-    empty_threads: tuple[int, ...] = ()
-    """Threads that are shown even without a slice."""
+
+    def __len__(self) -> int:
+        return len(self.start)
 
     def threads(self) -> dict[int, str]:
-        return {tid: self.thread_name(tid) for tid in sorted({*np.unique(self.thread).tolist(), *self.empty_threads})}
+        return {tid: self.thread_name(tid) for tid in sorted(np.unique(self.thread).tolist())}
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,9 @@ class Flows:
     source: Points
     target: Points
 
+    def __len__(self) -> int:
+        return len(self.source.rows)
+
 
 @dataclass(frozen=True)
 class Counter:
@@ -85,6 +89,9 @@ class Counter:
     name: str
     time: Ints
     series: dict[str, NDArray[Any]]
+
+    def __len__(self) -> int:
+        return len(self.time)
 
 
 Track = Slices | Flows | Counter

@@ -1,0 +1,1 @@
+"""Writing profiles out: as the files of the vendor's exporter, or as Parquet."""

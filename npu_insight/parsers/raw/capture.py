@@ -1,0 +1,63 @@
+"""A whole capture: its folders, and the timeline of its host and of each device."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+
+from npu_insight.errors import InputError
+from npu_insight.parsers.raw import chips
+from npu_insight.parsers.raw.call_lanes import CallLanes, call_lanes
+from npu_insight.parsers.raw.communication_lanes import communication_lanes
+from npu_insight.parsers.raw.device import Device
+from npu_insight.parsers.raw.dpu import dpu_lanes
+from npu_insight.parsers.raw.folder import Folder, result_folders
+from npu_insight.parsers.raw.frequency import frequency_counters
+from npu_insight.parsers.raw.host import Host
+from npu_insight.parsers.raw.marks import Marks, device_marks, host_marks
+from npu_insight.parsers.raw.memory import memory_counters
+from npu_insight.parsers.raw.steps import step_lanes
+from npu_insight.parsers.raw.task_lanes import overlap_lanes, task_lanes
+from npu_insight.parsers.raw.tracks import Track
+from npu_insight.storage.health import Health
+
+
+class Capture:
+    """A `PROF_*` folder. Whatever is skipped while it is decoded is counted in `health`."""
+
+    def __init__(self, path: Path, health: Health) -> None:
+        host, self.devices = result_folders(path, health)
+        if host is None and not self.devices:
+            raise InputError(f"{path} is no raw capture: it has neither host/info.json nor device_N/info.json.N")
+        # A capture of the system alone has no host folder, but each device's folder ties the host's clock too.
+        self.host = Host(host or self.devices[0])
+        if (chip := self.host.folder.chip) not in chips.ALL:
+            raise InputError(f"{self.host.folder.file('info.json')}: unknown chip (platform_version {chip})")
+
+    def device(self, folder: Folder) -> Device:
+        """Decode the tasks of one of `devices`."""
+        if folder.chip not in chips.WITH_TASKS:
+            detail = f"{folder.path.name} has platform_version {folder.chip}"
+            folder.health.count("devices whose chip's tasks are not decoded", 1, detail)
+        return Device(self.host, folder)
+
+    @cached_property
+    def calls(self) -> CallLanes:
+        return call_lanes(self.host)
+
+    @cached_property
+    def marks(self) -> Marks:
+        return host_marks(self.host)
+
+    def host_tracks(self) -> Iterator[Track]:
+        yield from (self.calls.slices, self.marks.plain, self.marks.extended)
+        yield from dpu_lanes(self.host)
+
+    def device_tracks(self, device: Device) -> Iterator[Track]:
+        """Its flows start at slices of `host_tracks`."""
+        yield from task_lanes(self.host, device, self.calls)
+        yield from communication_lanes(self.host, device, self.calls)
+        yield overlap_lanes(device)
+        yield from step_lanes(device.folder)
+        yield from device_marks(device.folder, self.marks)
+        yield from frequency_counters(device.folder)
+        yield from memory_counters(device.folder)

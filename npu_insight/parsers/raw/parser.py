@@ -1,0 +1,52 @@
+"""Importing one device of a raw capture, together with its host."""
+
+from pathlib import Path
+
+import pyarrow as pa
+
+from npu_insight.parsers.base import Context, Job
+from npu_insight.parsers.raw.capture import Capture
+from npu_insight.parsers.raw.folder import Folder
+from npu_insight.parsers.raw.kernels import kernel_table
+from npu_insight.parsers.raw.memory import memory_tables, static_memory
+from npu_insight.parsers.raw.timeline import Timeline
+from npu_insight.storage.table import Table
+from npu_insight.storage.tables.kernels import KERNELS
+from npu_insight.storage.tables.memory import STATIC_MEMORY
+from npu_insight.storage.timeline.columns import to_numpy
+from npu_insight.storage.writer import StoreWriter
+
+
+def parse(job: Job, out: StoreWriter, context: Context) -> None:
+    """The job's first file is an `info.json` of the capture; its option `device` is None for a host alone."""
+    timeline = Timeline(out)
+    _decode(job.files[0].parent.parent, job.options["device"], out, timeline, context)
+    context.progress(0.7)
+    timeline.write()
+
+
+def _decode(path: Path, device: int | None, out: StoreWriter, timeline: Timeline, context: Context) -> None:
+    capture = Capture(path, out.health)
+    timeline.add(capture.host_tracks())
+    _append(out, STATIC_MEMORY, static_memory(capture.host))
+    context.progress(0.2)
+    for folder in capture.devices:
+        if folder.device == device:
+            _decode_device(capture, folder, out, timeline)
+
+
+def _decode_device(capture: Capture, folder: Folder, out: StoreWriter, timeline: Timeline) -> None:
+    device = capture.device(folder)
+    _append(out, KERNELS, kernel_table(capture.host, device))
+    timeline.add(capture.device_tracks(device))
+    for table, rows in memory_tables(capture.host, folder).items():
+        _append(out, table, rows)
+        if "time" in rows.column_names and len(rows):
+            times = to_numpy(rows["time"].chunk(0))
+            out.cover(times.min(), times.max())
+
+
+def _append(out: StoreWriter, table: Table, rows: pa.Table) -> None:
+    """A table without rows was never collected."""
+    if len(rows):
+        out.append(table, rows)
