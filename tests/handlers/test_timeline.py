@@ -192,7 +192,8 @@ async def test_arrows(page):
 
     assert await page.call("flow/categoryList") == {"category": ["launch"]}
     assert await shown() == [(12, 1, "2"), (300, 0, "2")]
-    assert await shown(startTime=310, endTime=320) == [(300, 0, "2")]
+    assert await shown(startTime=310, endTime=320) == []
+    assert await shown(startTime=310, endTime=900) == [(300, 0, "2")]
     assert await shown(metadataList=lanes("2"), lockStartTime=15, lockEndTime=25) == [(12, 1, "2")]
     assert await shown(category="other") == []
     kernel, launch = (await drawn(page, "2"))["data"][0][0], (await drawn(page))["data"][1][0]

@@ -41,17 +41,18 @@ def locked(flows: Flows, lanes: Ints, start: int, end: int) -> Ints:
 
 
 def thin_arrows(arrows: Arrows, start: int, end: int, origin: int) -> Ints:
-    """The rows to draw: of the connections that cross the window, those that are first on a lane in a step of time."""
+    """The rows to draw: of the connections that cross the window, those that are first on a lane in a step of time.
+
+    A window too short to have steps shows the connections that have an end in it.
+    """
     step = (end - start) // SCREEN_STEPS
     rows = np.flatnonzero((arrows.source.time <= end) & (arrows.target.time >= start))
-    if step and len(rows):
-        chosen = np.zeros(len(arrows.connection), bool)
-        for ends, before in ((arrows.source, arrows.before_source), (arrows.target, arrows.before_target)):
-            time = ends.time[rows]
-            first = before[rows] < (time - origin) // step * step + origin
-            chosen[arrows.connection[rows[first]]] = True
-        rows = rows[chosen[arrows.connection[rows]]]
-    return _thin_fans(arrows, rows, (end - start) // FAN_STEPS)
+    chosen = np.zeros(len(arrows.connection), bool)
+    for ends, before in ((arrows.source, arrows.before_source), (arrows.target, arrows.before_target)):
+        time = ends.time[rows]
+        shown = before[rows] < (time - origin) // step * step + origin if step else (time >= start) & (time <= end)
+        chosen[arrows.connection[rows[shown]]] = True
+    return _thin_fans(arrows, rows[chosen[arrows.connection[rows]]], (end - start) // FAN_STEPS)
 
 
 def _thin_fans(arrows: Arrows, rows: Ints, step: int) -> Ints:

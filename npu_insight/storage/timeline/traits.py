@@ -26,6 +26,8 @@ class Traits(msgspec.Struct, frozen=True):
     """Whether the answer that locates a slice repeats its duration."""
     frequency_by_path: bool = False
     """Whether the frequency check names its card by path, and its lane by process alone."""
+    launches_from_host: bool = False
+    """Whether launches in a window are traced from the host calls inside it, not from every task that it holds."""
 
 
 DATABASE_TRAITS = Traits(
@@ -38,4 +40,5 @@ DATABASE_TRAITS = Traits(
     kernel_grain=10,
     locates_duration=False,
     frequency_by_path=True,
+    launches_from_host=True,
 )
