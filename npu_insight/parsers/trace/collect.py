@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 import numpy as np
+from msgspec import Raw
 
 from npu_insight.joins import groups
 from npu_insight.parsers.trace.counters import Counter, read_counter
@@ -25,7 +26,7 @@ T = TypeVar("T")
 
 _STACK_CATEGORY = "python_function"
 _MODEL_ID = re.compile(rb'"(?:Model Id|model id)"\s*:\s*"?([0-9]{1,18})')
-_PHASE, _LANE, _NAME, _CATEGORY, _COLOR = range(5)
+_PHASE, _LANE, _CATEGORY, _COLOR, _NAME = range(5)
 
 
 @dataclass
@@ -40,7 +41,7 @@ class Collected:
     """By lane, the first model id in the args of its slices."""
     texts: list[str] = field(default_factory=list)
     shapes: Codes = field(default_factory=lambda: np.empty((0, 3), np.int32))
-    """The name, category and colour of each shape."""
+    """The category, colour and name of each shape."""
     blocks: list[bytes] = field(default_factory=list)
     points: Records = field(default_factory=lambda: np.empty(0, POINT))
     counters: list[tuple[str, str, Counter]] = field(default_factory=list)
@@ -50,9 +51,9 @@ class Collected:
     span: tuple[int, int] | None = None
 
 
-def _numbering() -> "defaultdict[T, int]":
+def numbering(*known: T) -> "defaultdict[T, int]":
     """Gives each new key the next number."""
-    return defaultdict(itertools.count().__next__)
+    return defaultdict(itertools.count(len(known)).__next__, zip(known, itertools.count()))
 
 
 def _text(value: Scalar) -> str:
@@ -65,13 +66,14 @@ class Collector:
     def __init__(self, simulation: bool, name: str, health: Health) -> None:
         self._simulation, self._name, self._health = simulation, name, health
         self._found = Collected()
-        self._shapes: defaultdict[tuple[Scalar, ...], int] = _numbering()
-        self._lanes: defaultdict[tuple[str, str, bool], int] = _numbering()
-        self._texts: defaultdict[str, int] = _numbering()
-        self._counter_args: defaultdict[bytes, int] = _numbering()
-        self._counter_ids: defaultdict[Scalar, int] = _numbering()
+        self._shapes: defaultdict[tuple[Scalar, ...], int] = numbering()
+        self._families: dict[tuple[Scalar, ...], tuple[int, int, int, int]] = {}
+        self._lanes: defaultdict[tuple[str, str, bool], int] = numbering()
+        self._texts: defaultdict[str, int] = numbering("")
+        self._counter_args: list[Raw] = []
+        self._counter_ids: defaultdict[Scalar, int] = numbering(None)
         self._table = np.empty((0, 5), np.int32)
-        """For each shape: its phase, lane, name, category and colour."""
+        """For each shape: its phase, lane, category, colour and name."""
         self._times: list[bytes] = []
         self._durations: list[bytes] = []
         self._columns: list[tuple[Codes, Ints, Ints, Ints]] = []
@@ -83,52 +85,59 @@ class Collector:
             firsts = np.maximum.accumulate(shape).searchsorted(np.arange(len(self._table), len(shapes)))
             described = [self._describe(events[row]) for row in firsts.tolist()]
             self._table = np.concatenate([self._table, np.array(described, np.int32)])
-        phase = self._table[shape, _PHASE]
+        phase = self._table[:, _PHASE].take(shape)
 
         def where(first: Phase, last: Phase) -> tuple[Ints, list[Event]]:
             rows = np.flatnonzero((phase >= first) & (phase <= last))
             return rows, [events[row] for row in rows.tolist()]
 
-        # `extra` is a slice's group, or the code of a counter's args.
-        ids, extra = np.zeros((2, len(events)), np.int64)
+        ids, group = np.zeros((2, len(events)), np.int64)
         if (group_ids := [e.group_id for e in events]).count(None) < len(events):
-            extra = id_numbers(group_ids) + 1
+            group = id_numbers(group_ids) + 1
         rows, chosen = where(Phase.BEGIN, Phase.FLOW_END)
         ids[rows] = id_numbers([e.id for e in chosen])
         rows, chosen = where(Phase.COUNTER, Phase.COUNTER)
-        counter_ids, counter_args = self._counter_ids, self._counter_args
-        ids[rows], extra[rows] = [counter_ids[e.id] for e in chosen], [counter_args[bytes(e.args)] for e in chosen]
+        self._counter_args += [e.args for e in chosen]
+        if (counter_ids := [e.id for e in chosen]).count(None) < len(chosen):
+            ids[rows] = [self._counter_ids[each] for each in counter_ids]
         for e in where(Phase.METADATA, Phase.METADATA)[1]:
             self._found.metadata.append((_text(e.name), _text(e.pid), _text(e.tid), bytes(e.args)))
 
         self._times.append(pack([e.ts for e in events]))
         self._durations.append(pack([e.dur for e in events]))
-        self._columns.append((shape, np.arange(len(events)) + (len(self._found.blocks) << BLOCK_SHIFT), ids, extra))
+        self._columns.append((shape, np.arange(len(events)) + (len(self._found.blocks) << BLOCK_SHIFT), ids, group))
         self._found.blocks.append(pack_texts(pack([e.args for e in events])))
 
-    def _describe(self, event: Event) -> tuple[int, ...]:
+    def _describe(self, e: Event) -> tuple[int, ...]:
+        key = e.ph, e.pid, e.name if e.ph == "C" else e.tid, e.cat, e.cname
+        if (family := self._families.get(key)) is None:
+            family = self._families[key] = self._describe_family(e)
+        # Outside the simulator, a flow's name is shown nowhere, and each flow may have its own.
+        return *family, self._texts[_text(e.name)] if self._simulation or e.ph not in "stf" else 0
+
+    def _describe_family(self, event: Event) -> tuple[int, int, int, int]:
+        """What shapes that differ only in name have in common."""
         phase = PHASES.get(event.ph, Phase.OTHER)
         if phase >= Phase.METADATA:
-            return phase, 0, 0, 0, 0
+            return int(phase), 0, 0, 0
         stack = phase <= Phase.BEGIN and event.cat == _STACK_CATEGORY
         lane = self._lanes[_text(event.pid), _text(event.name if phase == Phase.COUNTER else event.tid), stack]
-        if phase <= Phase.BEGIN and lane not in self._found.models and (model := _MODEL_ID.search(event.args)):
-            self._found.models[lane] = int(model[1])
-        # Outside the simulator, a flow's name is shown nowhere, and each flow may have its own.
-        name = event.name if self._simulation or phase < Phase.FLOW_START else None
+        if phase <= Phase.BEGIN and (model := _MODEL_ID.search(event.args)):
+            self._found.models.setdefault(lane, int(model[1]))
         color = event.cname if self._simulation else None
-        return phase, lane, self._texts[_text(name)], self._texts[_text(event.cat)], self._texts[_text(color)]
+        return int(phase), lane, self._texts[_text(event.cat)], self._texts[_text(color)]
 
     def finish(self) -> tuple[Collected, Records]:
         """What was found, and the slices in order of lane."""
         found = self._found
         if not self._columns:
             return found, np.empty(0, SLICE)
-        shape, args, ids, extra = map(np.concatenate, zip(*self._columns, strict=True))
-        phase, start, end = self._timed(self._table[shape, _PHASE])
-        found.lanes, found.texts, found.shapes = list(self._lanes), list(self._texts), self._table[:, _NAME:]
+        shape, args, ids, group = map(np.concatenate, zip(*self._columns, strict=True))
+        listed = self._table[:, _PHASE].take(shape)
+        phase, start, end = self._timed(listed)
+        found.lanes, found.texts, found.shapes = list(self._lanes), list(self._texts), self._table[:, _CATEGORY:]
         found.events = int((phase != Phase.OTHER).sum())
-        lane = self._table[shape, _LANE]
+        lane = self._table[:, _LANE].take(shape)
 
         rows = np.flatnonzero((phase >= Phase.BEGIN) & (phase <= Phase.FLOW_END))
         name, category = self._table[shape[rows], _NAME], self._table[shape[rows], _CATEGORY]
@@ -136,12 +145,12 @@ class Collector:
         found.points = np.asarray(np.rec.fromarrays(columns, POINT))
 
         rows = np.flatnonzero(phase == Phase.COUNTER)
-        self._read_counters(lane[rows], ids[rows], start[rows], extra[rows])
+        self._read_counters(lane[rows], ids[rows], start[rows], np.cumsum(listed == Phase.COUNTER)[rows] - 1)
 
         rows = np.flatnonzero(phase <= Phase.BEGIN)
         rows = rows[order_by_code(lane[rows])]
         found.lane_slices = np.bincount(lane[rows], minlength=len(found.lanes))
-        slices = np.asarray(np.rec.fromarrays([column[rows] for column in (start, end, args, extra, shape)], SLICE))
+        slices = np.asarray(np.rec.fromarrays([column[rows] for column in (start, end, args, group, shape)], SLICE))
         if len(rows):
             found.span = int(slices["start"].min()), int(slices["end"].max())
         return found, slices
@@ -158,14 +167,13 @@ class Collector:
         health.count("events of other phases skipped", int((phase == Phase.OTHER).sum()), warn=False)
         health.count(DAMAGED, int(unreadable.sum()), f"the first has no readable time, in {self._name}")
         health.count("negative durations set to 0", int(backwards.sum()), warn=False)
-        phase[unreadable] = Phase.OTHER
-        return phase, start, np.where(complete & ~backwards, end, start)
+        return np.where(unreadable, np.int32(Phase.OTHER), phase), start, np.where(complete & ~backwards, end, start)
 
-    def _read_counters(self, lane: Codes, ids: Ints, time: Ints, codes: Ints) -> None:
-        id_values, texts = list(self._counter_ids), list(self._counter_args)
+    def _read_counters(self, lane: Codes, ids: Ints, time: Ints, places: Ints) -> None:
+        id_values, args = list(self._counter_ids), self._counter_args
         for (number, code), rows in groups(lane, ids):
             pid, name, _ = self._found.lanes[number]
             name = name if id_values[code] is None else f"{name}[{id_values[code]}]"
-            counter = read_counter(time[rows], codes[rows], texts, self._health)
+            counter = read_counter(time[rows], [args[place] for place in places[rows].tolist()], self._health)
             if counter.series:
                 self._found.counters.append((pid, name, counter))

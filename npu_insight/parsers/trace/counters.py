@@ -1,19 +1,26 @@
 """The samples of counter events, whose `args` hold a value for each series."""
 
+import contextlib
+import itertools
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from types import GenericAlias
+from typing import Any, NamedTuple, TypeVar, cast
 
 import msgspec
 import numpy as np
+from msgspec import Raw
 
+from npu_insight.parsers.trace.times import count_decimals, pack
 from npu_insight.storage.health import Health
 from npu_insight.storage.timeline.columns import Ints
 from npu_insight.storage.timeline.model import Samples
 
 MAX_SERIES = 256
 _MAX_DECIMALS = 17
-_VALUES = msgspec.json.Decoder(dict[str, msgspec.Raw])
+_ABSENT = Raw(b'"NaN"')
+
+T = TypeVar("T")
 
 
 class Counter(NamedTuple):
@@ -23,18 +30,25 @@ class Counter(NamedTuple):
     samples: Samples
 
 
-def read_counter(time: Ints, codes: Ints, texts: Sequence[bytes], health: Health) -> Counter:
-    """`codes` says which of `texts` is the `args` of each sample, so that equal ones are read once."""
-    used, codes = np.unique(codes, return_inverse=True)
-    rows = [_read_values(texts[code]) for code in used.tolist()]
-    series = _limit({name for row in rows for name in row}, health)
-    cells = np.array([[row.get(name, (math.nan, -1)) for name in series] for row in rows]).reshape(
-        len(rows), len(series), 2
+def read_counter(time: Ints, args: Sequence[Raw], health: Health) -> Counter:
+    """The members of each sample's `args` that are numbers, or strings of them."""
+    rows = _decode_each(args, dict[str, Raw], {})
+    series = _limit(set().union(*rows), health)
+    values, decimals = np.empty((len(rows), len(series))), np.empty((len(rows), len(series)), np.int8)
+    for column, name in enumerate(series):
+        texts = [row.get(name, _ABSENT) for row in rows]
+        values[:, column] = np.fromiter(_decode_each(texts, float, math.nan), np.float64, len(rows))
+        written = count_decimals(pack(texts))
+        decimals[:, column] = np.where(written > _MAX_DECIMALS, -1, written)
+    if (known := np.isfinite(values)).all() and series:
+        return Counter(series, Samples(time, values, decimals))
+    values[~known] = math.nan
+    samples, columns = known.any(axis=1), known.any(axis=0)
+    health.count("counter events without a number skipped", int((~samples).sum()))
+    kept = np.ix_(samples, columns)
+    return Counter(
+        list(itertools.compress(series, columns.tolist())), Samples(time[samples], values[kept], decimals[kept])
     )
-    usable = np.array([bool(row) for row in rows])[codes]
-    health.count("counter events without a number skipped", len(codes) - int(usable.sum()))
-    codes = codes[usable]
-    return Counter(series, Samples(time[usable], cells[:, :, 0][codes], cells[:, :, 1].astype(np.int8)[codes]))
 
 
 def join_counter(parts: Sequence[Counter], health: Health) -> Counter:
@@ -57,20 +71,14 @@ def _limit(series: set[str], health: Health) -> list[str]:
     return sorted(series)[:MAX_SERIES]
 
 
-def _read_values(args: bytes) -> dict[str, tuple[float, int]]:
-    """Each member that is a number, or a string of one, with how many decimals it has."""
-    try:
-        members = _VALUES.decode(args)
-    except (ValueError, RecursionError):
-        return {}
-    values = {}
-    for name, raw in members.items():
-        text = bytes(raw).strip(b'"')
-        try:
-            value = float(text)
-        except ValueError:
-            continue
-        if math.isfinite(value):
-            decimals = len(text.partition(b".")[2])
-            values[name] = value, -1 if decimals > _MAX_DECIMALS or b"e" in text.lower() else decimals
-    return values
+def _decode_each(texts: Sequence[Raw], kind: type[T], default: T) -> list[T]:
+    """All in one call if they are all of this kind."""
+    with contextlib.suppress(ValueError, RecursionError):
+        many: Any = GenericAlias(list, kind)
+        if len(values := msgspec.json.decode(b"[%b]" % b",".join(texts), type=many, strict=False)) == len(texts):
+            return cast(list[T], values)
+    decoder, found = msgspec.json.Decoder(kind, strict=False), [default] * len(texts)
+    for row, text in enumerate(texts):
+        with contextlib.suppress(ValueError, RecursionError):
+            found[row] = decoder.decode(text)
+    return found

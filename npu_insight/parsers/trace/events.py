@@ -1,7 +1,9 @@
 """Decodes a stretch of a trace into events: many at once where the text is sound, one by one where it is not."""
 
 import json
+import string
 from collections.abc import Iterator
+from typing import TYPE_CHECKING, Literal
 
 import msgspec
 from msgspec import Raw
@@ -16,6 +18,11 @@ _TAIL_BYTES = 2048
 DAMAGED = "damaged events skipped"
 
 Scalar = str | int | float | None
+if TYPE_CHECKING:
+    _Letter = str
+else:
+    # msgspec hands out the literals themselves, which spares making and hashing a string for each event.
+    _Letter = Literal[("", *string.ascii_letters, *string.punctuation)]
 
 
 class Event(msgspec.Struct, gc=False):
@@ -25,7 +32,7 @@ class Event(msgspec.Struct, gc=False):
     cname: Scalar = None
     dur: Raw = Raw(b"0")
     name: Scalar = None
-    ph: str = ""
+    ph: _Letter = ""
     pid: Scalar = None
     tid: Scalar = None
     ts: Raw = Raw(b"")

@@ -75,7 +75,7 @@ def _close_begins(marks: Records, gathered: Gathered, health: Health) -> Records
     """The begins, each with the time of its end. One that never ends lasts to the end of the trace."""
     # The key of a Python stack is that of its thread plus 1.
     ends = match_ends(marks, marks["lane"] // 2, by_id=gathered.book.simulation)
-    begins = marks[marks["phase"] == Phase.BEGIN]
+    begins = marks.compress(marks["phase"] == Phase.BEGIN)
     if gathered.span:
         begins["time"] = take(marks["time"], ends, marks["time"].max(initial=gathered.span[1]))
     health.count("slices without an end drawn to the end of the trace", int((ends < 0).sum()))
@@ -95,19 +95,19 @@ def _deal_lanes(spills: list[Spill], lanes: int) -> tuple[Ints, int]:
     """The batch of each lane, and how many batches there are."""
     slices = np.zeros(lanes, np.int64)
     for spill in spills:
-        slices[spill.lane] += spill.count
+        slices[spill.lane] += spill.slices
     dealt, batch_of = np.unique((slices.cumsum() - slices) // BATCH_SLICES, return_inverse=True)
     return batch_of, len(dealt)
 
 
 def _stretches(spill: Spill, chosen: NDArray[np.bool_]) -> Spill:
-    return spill._replace(lane=spill.lane[chosen], first=spill.first[chosen], count=spill.count[chosen])
+    return spill._replace(lane=spill.lane[chosen], first=spill.first[chosen], slices=spill.slices[chosen])
 
 
 def arrange_batch(batch: Batch) -> tuple[Arranged, Ints]:
     """Runs in a worker. Gives the slices, and the row on which each point of a flow lies."""
     slices, group = _load(batch.spills)
-    if len(batch.begins):
+    if len(batch.begins) and slices.args is not None:
         slices.end[lookup(slices.args, batch.begins["args"])] = batch.begins["time"]
     arranged, _ = arrange(slices, group)
     points = batch.points
@@ -118,21 +118,21 @@ def arrange_batch(batch: Batch) -> tuple[Arranged, Ints]:
 
 def _load(spills: list[Spill]) -> tuple[Slices, Ints]:
     """The slices in these stretches, and their groups. Those of a lane are in input order."""
-    total = sum(int(spill.count.sum()) for spill in spills)
+    total = sum(int(spill.slices.sum()) for spill in spills)
     records, lane, codes = np.empty(total, SLICE), np.empty(total, np.int32), np.empty((total, 3), np.int32)
     stop = 0
     for spill in spills:
         start = stop
         with spill.path.open("rb", buffering=0) as stream:
-            for first, count in zip(spill.first.tolist(), spill.count.tolist(), strict=True):
+            for first, count in zip(spill.first.tolist(), spill.slices.tolist(), strict=True):
                 stream.seek(first * SLICE.itemsize)
                 if stream.readinto(records[stop : (stop := stop + count)].data) != count * SLICE.itemsize:
                     raise OSError(f"the scratch file {spill.path} was cut short")
         records["args"][start:stop] += spill.args_base
-        lane[start:stop] = np.repeat(spill.lane, spill.count)
+        lane[start:stop] = np.repeat(spill.lane, spill.slices)
         shapes = np.frombuffer(spill.shapes_path.read_bytes(), np.int32).reshape(-1, 3)
         shapes.take(records["shape"][start:stop], axis=0, out=codes[start:stop], mode="clip")
-    name, category, color = codes.T
+    category, color, name = codes.T
     return Slices(lane, records["start"], records["end"], name, category, color, records["args"]), records["group"]
 
 

@@ -1,6 +1,5 @@
 """Joins what the pieces hold, under one numbering of lanes, names and args. Their slices stay on disk."""
 
-import itertools
 from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
@@ -9,10 +8,10 @@ import msgspec
 import numpy as np
 
 from npu_insight.parsers.lanes import LaneBook
-from npu_insight.parsers.trace.collect import Collected
+from npu_insight.parsers.trace.collect import Collected, numbering
 from npu_insight.parsers.trace.counters import Counter, join_counter
 from npu_insight.parsers.trace.events import DAMAGED, Scalar
-from npu_insight.parsers.trace.rows import POINT, Phase, Records
+from npu_insight.parsers.trace.rows import NO_ID, POINT, Phase, Records
 from npu_insight.storage.timeline.args import BLOCK_SHIFT, ArgsWriter
 from npu_insight.storage.timeline.columns import Codes, Ints
 from npu_insight.storage.timeline.model import Samples
@@ -28,7 +27,7 @@ class Spill(NamedTuple):
     args_base: int
     lane: Codes
     first: Ints
-    count: Ints
+    slices: Ints
 
     @property
     def shapes_path(self) -> Path:
@@ -53,7 +52,7 @@ class Gathered:
         self.spills: list[Spill] = []
         self.span: tuple[int, int] | None = None
         """From the first start of a slice to the last end."""
-        self.texts: defaultdict[str, int] = defaultdict(itertools.count(1).__next__, {"": 0})
+        self.texts: defaultdict[str, int] = numbering("")
         self._health = out.health
         self._args = ArgsWriter(out)
         self._points = [np.empty(0, POINT)]
@@ -85,10 +84,14 @@ class Gathered:
             self.spills[-1].shapes_path.write_bytes(codes[piece.shapes].tobytes())
 
     def _lane_keys(self, piece: Collected) -> Codes:
-        """The book's key for each of the piece's lanes; -1 for one that is only a counter's."""
+        """The book's key for each of the piece's lanes; -1 for one that is not needed."""
         keys = np.full(len(piece.lanes), -1, np.int32)
-        flowing = piece.points["lane"][piece.points["phase"] >= Phase.END]
-        for number in np.flatnonzero(np.bincount(flowing)).tolist():
+        phase = piece.points["phase"]
+        # An end that finds its begin by id may name a thread that does not exist.
+        placed = (phase > Phase.END) | (phase == Phase.END) & (
+            (piece.points["id"] == NO_ID) | (not self.book.simulation)
+        )
+        for number in np.flatnonzero(np.bincount(piece.points["lane"][placed])).tolist():
             keys[number] = self.book.thread(*piece.lanes[number][:2]).key
         for number in np.flatnonzero(piece.lane_slices).tolist():
             keys[number] = self.book.slice_lane(*piece.lanes[number])

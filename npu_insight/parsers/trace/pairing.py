@@ -20,7 +20,7 @@ def match_ends(marks: Records, thread: Codes, by_id: bool) -> Ints:
         (np.flatnonzero(~named), _match_nested(marks[~named], thread[~named])),
     ):
         ends[rows[begin]] = rows[end]
-    return ends[marks["phase"] == Phase.BEGIN]
+    return ends.compress(marks["phase"] == Phase.BEGIN)
 
 
 def _match_nested(marks: Records, thread: Codes) -> tuple[Ints, Ints]:

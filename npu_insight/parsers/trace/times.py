@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from decimal import ROUND_FLOOR, Decimal
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from msgspec import Raw
@@ -41,16 +41,16 @@ def pack(values: Sequence[Raw | bytes]) -> bytes:
     return b"\0".join(values)
 
 
+def count_decimals(packed: bytes) -> Ints:
+    """How many decimals each value has; -1 for one that is no plain decimal."""
+    _, first, point, stop, unusual = _locate([packed.replace(b"-", b"0")])
+    return np.where(unusual | (point <= first), -1, np.maximum(stop - point - 1, 0))
+
+
 def read_times(packed: Sequence[bytes]) -> Times:
     """Read numbers or strings of microseconds. Plain decimals never pass through a Python object."""
-    text = _PAD + b"\0".join(packed) + _PAD
-    chars = np.frombuffer(text, np.uint8)
-    separators = np.flatnonzero(chars == 0)[15:-15]
-    quoted = chars[separators[:-1] + 1] == ord('"')
-    first, stop = separators[:-1] + 1 + quoted, separators[1:] - quoted
-    point, unusual = _find_points(chars, stop)
+    text, first, point, stop, unusual = _locate(packed)
     unusual |= (point <= first) | (point - first > 16)
-
     words = np.ndarray((len(text) - 7,), "<u8", text, strides=(1,))
     count = np.clip(point - first, 0, 16)
     micros = _eight_digits(words[point - 8] & _TRAILING[np.minimum(count, 8)])
@@ -65,6 +65,17 @@ def read_times(packed: Sequence[bytes]) -> Times:
             times.whole[row], times.parts[row] = divmod(parts, _PARTS)
             times.valid[row] = True
     return times
+
+
+def _locate(packed: Sequence[bytes]) -> tuple[bytes, Ints, Ints, Ints, NDArray[np.bool_]]:
+    """One padded text; where each value in it starts, has its point and stops; and which are unusual."""
+    text = b"\0".join([_PAD, *packed, _PAD])
+    chars = np.frombuffer(text, np.uint8)
+    separators = np.flatnonzero(chars == 0)[len(_PAD) : -len(_PAD)]
+    quoted = chars[separators[:-1] + 1] == ord('"')
+    first, stop = separators[:-1] + 1 + quoted, separators[1:] - quoted
+    point, unusual = _find_points(chars, stop)
+    return text, first, point, stop, unusual
 
 
 def _find_points(chars: NDArray[np.uint8], stop: Ints) -> tuple[Ints, NDArray[np.bool_]]:
@@ -84,7 +95,7 @@ def _find_points(chars: NDArray[np.uint8], stop: Ints) -> tuple[Ints, NDArray[np
     return point, unusual
 
 
-def _eight_digits(word: NDArray[np.uint64]) -> Ints:
+def _eight_digits(word: NDArray[Any]) -> Ints:
     """The number spelt by the eight digit values in each word: pairs, then fours, then all."""
     word = (word * 10 + (word >> 8)) & 0x00FF00FF00FF00FF
     word = (word * 100 + (word >> 16)) & 0x0000FFFF0000FFFF

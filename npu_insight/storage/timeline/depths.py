@@ -7,8 +7,9 @@ from numpy.typing import NDArray
 
 from npu_insight.storage.timeline.columns import Ints
 
-#: Filling a depth at a time stops paying when a depth takes less than this share of what is left.
-_WORTHWHILE_SHARE = 1 / 64
+_MAX_PASSES = 64
+"""After this many passes over a lane, going a slice at a time is cheaper than going a depth at a time."""
+_FEW = 32
 
 
 def assign_depths(start: Ints, end: Ints, group: Ints | None = None) -> NDArray[np.int32]:
@@ -17,7 +18,7 @@ def assign_depths(start: Ints, end: Ints, group: Ints | None = None) -> NDArray[
     Slices that share a non-zero `group` are placed as one, from their first start to their last end.
     """
     if group is None or not group.any():
-        return _fill_depths(start, end)
+        return _place(start, end)
     leader = np.arange(len(start))
     grouped = np.flatnonzero(group)
     _, first, member_of = np.unique(group[grouped], return_index=True, return_inverse=True)
@@ -25,28 +26,45 @@ def assign_depths(start: Ints, end: Ints, group: Ints | None = None) -> NDArray[
     group_end = end.copy()
     np.maximum.at(group_end, leader[grouped], end[grouped])
     leads = leader == np.arange(len(start))
-    return _fill_depths(start[leads], group_end[leads])[np.cumsum(leads)[leader] - 1]
+    depth: NDArray[np.int32] = _place(start[leads], group_end[leads])[np.cumsum(leads)[leader] - 1]
+    return depth
 
 
-def _fill_depths(start: Ints, end: Ints) -> NDArray[np.int32]:
-    """A depth holds the first slice left, then the first that starts once that has ended, and so on."""
-    depth = np.zeros(len(start), np.int32)
+def _place(start: Ints, end: Ints) -> NDArray[np.int32]:
+    """Where slices nest like calls, the depth of one is the number that are open when it starts."""
+    count = len(start)
     if (end[:-1] <= start[1:]).all():
-        return depth
-    left = np.arange(len(start))
-    successor = np.maximum(np.searchsorted(start, end), left + 1)
-    level = 0
-    while len(left):
-        stays = _off_chain(successor)
-        place = np.zeros(len(left) + 1, np.int64)
-        np.cumsum(stays, out=place[1:])
-        kept = np.flatnonzero(stays)
-        left, successor = left[kept], place[successor[kept]]
-        level += 1
-        depth[left] = level
-        if len(left) < 32 or len(left) > len(stays) * (1 - _WORTHWHILE_SHARE):
-            depth[left] += np.array(_sweep(start[left].tolist(), end[left].tolist()), np.int32)
-            break
+        return np.zeros(count, np.int32)
+    rows = np.arange(count + 1)
+    successor = np.maximum(np.searchsorted(start, end), rows[1:])
+    depth: NDArray[np.int32] = (rows - np.bincount(successor, minlength=count + 1).cumsum()).astype(np.int32)
+    # A slice that closes under an open one leaves a hole, and the count is wrong until all have closed.
+    holes = np.flatnonzero(depth[successor] > depth[:-1])
+    if len(holes):
+        pile = np.cumsum(depth[:-1] == 0)
+        tangled = np.zeros(pile[-1] + 1, np.bool_)
+        tangled[pile[holes]] = True
+        left, successor = _keep(tangled[pile], rows, successor)
+        depth[left] = _fill_depths(successor)
+    return depth[:-1]
+
+
+def _keep(kept: NDArray[np.bool_], rows: Ints, successor: Ints) -> tuple[Ints, Ints]:
+    """The kept rows, and for each the place among them of the first that starts once it has ended."""
+    place = np.zeros(len(kept) + 1, np.int64)
+    np.cumsum(kept, out=place[1:])
+    chosen = np.flatnonzero(kept)
+    return rows[chosen], place[successor[chosen]]
+
+
+def _fill_depths(successor: Ints) -> NDArray[np.int32]:
+    """A depth holds the first slice left, then the first that starts once that has ended, and so on."""
+    depth, left = np.zeros(len(successor), np.int32), np.arange(len(successor))
+    level, budget = 0, _MAX_PASSES * len(left)
+    while len(left) > _FEW and (budget := budget - len(left)) > 0:
+        left, successor = _keep(_off_chain(successor), left, successor)
+        depth[left] = level = level + 1
+    depth[left] += np.array(_sweep(successor.tolist()), np.int32)
     return depth
 
 
@@ -59,15 +77,15 @@ def _off_chain(successor: Ints) -> NDArray[np.bool_]:
     return np.frombuffer(off, np.bool_)
 
 
-def _sweep(starts: list[int], ends: list[int]) -> list[int]:
+def _sweep(successors: list[int]) -> list[int]:
     """The same rule a slice at a time, for very deep piles."""
     busy: list[tuple[int, int]] = []
     free: list[int] = []
     depths = []
-    for start, end in zip(starts, ends, strict=True):
-        while busy and busy[0][0] <= start:
+    for row, successor in enumerate(successors):
+        while busy and busy[0][0] <= row:
             heapq.heappush(free, heapq.heappop(busy)[1])
         depth = heapq.heappop(free) if free else len(busy)
-        heapq.heappush(busy, (end, depth))
+        heapq.heappush(busy, (successor, depth))
         depths.append(depth)
     return depths
