@@ -23,13 +23,14 @@ def write_csv(file: IO[bytes], rows: pa.Table, *, header: bool = True, line_end:
 
 
 def _write_lines(file: IO[bytes], columns: Iterable[pa.Array], line_end: str) -> None:
-    lines = pc.binary_join_element_wise(*map(_cells, columns), ",").to_pylist()
+    lines = pc.binary_join_element_wise(*map(cells, columns), ",").to_pylist()
     file.write(line_end.join([*lines, ""]).encode())
 
 
-def _cells(column: pa.Array) -> pa.Array:
+def cells(column: pa.Array) -> pa.Array:
+    """A column as the text of its cells, guarded and quoted."""
     if pa.types.is_dictionary(column.type) and len(column.dictionary) < len(column):
-        return _cells(column.dictionary).take(column.indices).fill_null("")
+        return cells(column.dictionary).take(column.indices).fill_null("")
     if pa.types.is_nested(column.type):
         column = pa.array([None if value is None else str(value) for value in column.to_pylist()], pa.string())
     text = column.cast(pa.string()).fill_null("")

@@ -21,7 +21,7 @@ _LARGEST_EXACT = 2.0**53
 def cells(values: Values) -> Cells:
     """Numbers as they are, and text that no spreadsheet runs."""
     array = _array(values)
-    return Cells(array, spreadsheet._cells if pa.types.is_dictionary(array.type) else plain)
+    return Cells(array, spreadsheet.cells if pa.types.is_dictionary(array.type) else plain)
 
 
 def duration(ns: Values) -> Cells:

@@ -4,6 +4,7 @@ from npu_insight.errors import RequestError
 from npu_insight.importing.card import Card
 from npu_insight.importing.workspace import Workspace
 from npu_insight.protocol.types.compared import ComparedPageParams, ComparedParams
+from npu_insight.queries.memory import MemorySource
 
 
 def compared_cards(workspace: Workspace, params: ComparedParams | ComparedPageParams) -> list[Card]:
@@ -14,3 +15,7 @@ def compared_cards(workspace: Workspace, params: ComparedParams | ComparedPagePa
     if workspace.baseline is None:
         raise RequestError("there is no baseline to compare with: send global/setBaseline first")
     return [card, workspace.baseline]
+
+
+async def memory_sources(workspace: Workspace, params: ComparedParams | ComparedPageParams) -> list[MemorySource]:
+    return [await MemorySource.of(card) for card in compared_cards(workspace, params)]

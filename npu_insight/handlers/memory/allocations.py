@@ -10,8 +10,8 @@ from npu_insight.analysis.paging import Mask, between, contains, equals
 from npu_insight.analysis.rounding import KILOBYTE, MEGABYTE, MILLISECOND
 from npu_insight.compute import compute
 from npu_insight.errors import RequestError
+from npu_insight.handlers.baseline import memory_sources
 from npu_insight.handlers.memory.listing import Contrast, Listing, scaled, since, size_range
-from npu_insight.handlers.memory.source import Source, sources
 from npu_insight.importing.workspace import Workspace
 from npu_insight.protocol.registry import command
 from npu_insight.protocol.types.compared import field_named
@@ -24,6 +24,7 @@ from npu_insight.protocol.types.memory import (
     SizeRange,
     allocation_headings,
 )
+from npu_insight.queries.memory import MemorySource
 from npu_insight.storage.tables.memory import ALLOCATIONS
 
 _TIMES = {"allocated_at": -math.inf, "released_at": math.inf, "active_released_at": math.inf}
@@ -35,7 +36,7 @@ async def allocations(workspace: Workspace, params: AllocationParams) -> Allocat
     """The blocks that operators held, or that changed hands, within a window of time."""
     if params.start_time > params.end_time != -1:
         raise RequestError("startTime is after endTime")
-    listings = [await _listing(source, params.type) for source in await sources(workspace, params)]
+    listings = [await _listing(source, params.type) for source in await memory_sources(workspace, params)]
     work = sum(len(listing.table) for listing in listings)
     if params.is_compare:
         return await compute(4 * work, lambda: _compared_page(Contrast.of(*listings), params))
@@ -45,10 +46,10 @@ async def allocations(workspace: Workspace, params: AllocationParams) -> Allocat
 @command("Memory/view/operatorSize")
 async def allocation_sizes(workspace: Workspace, params: GroupingParams) -> SizeRange:
     """The bounds for the filter by size."""
-    return size_range([await _listing(source, Grouping.OVERALL) for source in await sources(workspace, params)])
+    return size_range([await _listing(source, Grouping.OVERALL) for source in await memory_sources(workspace, params)])
 
 
-async def _listing(source: Source, grouping: Grouping) -> Listing[AllocationRow]:
+async def _listing(source: MemorySource, grouping: Grouping) -> Listing[AllocationRow]:
     table, own = await source.table(ALLOCATIONS)
     if grouping is Grouping.STREAM:
         own = own & ~equals(table["stream"], "")

@@ -1,14 +1,14 @@
 """Memory over time."""
 
-from npu_insight.analysis.memory_curves import Curve, Records, component_curve, merged, overall_curve, stream_curve
+from npu_insight.analysis.memory_curves import Curve, component_curve, merged, overall_curve, stream_curve
 from npu_insight.compute import compute
+from npu_insight.handlers.baseline import memory_sources
 from npu_insight.handlers.memory import charts
-from npu_insight.handlers.memory.source import Source, sources
 from npu_insight.handlers.shown import shown_in
 from npu_insight.importing.workspace import Workspace
 from npu_insight.protocol.registry import command
 from npu_insight.protocol.types.memory import CurveParams, Grouping, MemoryChart
-from npu_insight.storage.tables.memory import MEMORY_RECORDS
+from npu_insight.queries.memory import MemorySource
 
 _BUILDERS = {Grouping.OVERALL: overall_curve, Grouping.STREAM: stream_curve, Grouping.COMPONENT: component_curve}
 
@@ -26,8 +26,8 @@ async def memory_usage(workspace: Workspace, params: CurveParams) -> MemoryChart
     switched, shown.curve = shown.curve not in (None, wanted), wanted
     window = () if switched or params.start == params.end == 0 else (params.start, params.end or float("inf"))
 
-    sides = await sources(workspace, params)
-    curves = [await _curve(source, params.type) for source in sides]
+    sides = await memory_sources(workspace, params)
+    curves = [await source.curve(_BUILDERS[params.type]) for source in sides]
     curve = await _merged(sides, curves, params.type) if params.is_compare else curves[0]
     lines = await compute(len(curve.x) // 4, lambda: charts.time_lines(curve, curve.thinned(*window)))
     legends = charts.legends(charts.TIME_AXIS, curves)
@@ -38,15 +38,6 @@ async def memory_usage(workspace: Workspace, params: CurveParams) -> MemoryChart
     return MemoryChart(legends, lines, title, max(0, sides[0].origin - await workspace.origin(card)))
 
 
-async def _curve(source: Source, grouping: Grouping) -> Curve:
-    async def build() -> Curve:
-        table, own = await source.table(MEMORY_RECORDS)
-        records = Records(table, own, source.origin, (await source.precision()).process_time_digits)
-        return await compute(len(table), lambda: _BUILDERS[grouping](records))
-
-    return await source.store.memo(("memory curve", source.device, grouping), build)
-
-
-async def _merged(sides: list[Source], curves: list[Curve], grouping: Grouping) -> Curve:
+async def _merged(sides: list[MemorySource], curves: list[Curve], grouping: Grouping) -> Curve:
     points = sum(len(curve.x) for curve in curves)
     return await sides[0].store.memo((*sides, grouping), lambda: compute(points, lambda: merged(*curves)))

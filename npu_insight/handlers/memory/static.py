@@ -10,9 +10,9 @@ from npu_insight.analysis.memory_curves import STATIC_TOTAL, merged, static_curv
 from npu_insight.analysis.paging import Mask, between, contains, equals, sort_keys
 from npu_insight.analysis.rounding import KILOBYTE, MEGABYTE
 from npu_insight.compute import compute
+from npu_insight.handlers.baseline import memory_sources
 from npu_insight.handlers.memory import charts
 from npu_insight.handlers.memory.listing import Contrast, Listing, scaled, size_range
-from npu_insight.handlers.memory.source import Source, sources
 from npu_insight.importing.workspace import Workspace
 from npu_insight.protocol.registry import command
 from npu_insight.protocol.types.memory import (
@@ -24,6 +24,7 @@ from npu_insight.protocol.types.memory import (
     StaticRow,
     static_headings,
 )
+from npu_insight.queries.memory import MemorySource
 from npu_insight.storage.tables.memory import STATIC_MEMORY
 
 _ROWS_OF_WORK_PER_NODE = 50
@@ -32,7 +33,7 @@ _ROWS_OF_WORK_PER_NODE = 50
 @command("Memory/view/staticOpMemoryGraph")
 async def static_graph(workspace: Workspace, params: GraphParams) -> Chart:
     """What a static graph holds at each of its nodes, beside its planned total. By default, the first graph."""
-    sides = await sources(workspace, params)
+    sides = await memory_sources(workspace, params)
     graph_id = params.graph_id or next(iter(await sides[0].graph_ids()), "")
     tables = [await _blocks(source, graph_id, params.model_name) for source in sides]
 
@@ -47,7 +48,7 @@ async def static_graph(workspace: Workspace, params: GraphParams) -> Chart:
 @command("Memory/view/staticOpMemoryList")
 async def static_list(workspace: Workspace, params: StaticParams) -> StaticPage:
     """The blocks of a static graph."""
-    listings = [await _listing(source, params.graph_id) for source in await sources(workspace, params)]
+    listings = [await _listing(source, params.graph_id) for source in await memory_sources(workspace, params)]
     work = sum(len(listing.table) for listing in listings)
     if params.is_compare:
         return await compute(4 * work, lambda: _compared_page(Contrast.of(*listings), params))
@@ -57,17 +58,17 @@ async def static_list(workspace: Workspace, params: StaticParams) -> StaticPage:
 @command("Memory/view/staticOpMemorySize")
 async def static_sizes(workspace: Workspace, params: GraphParams) -> SizeRange:
     """The bounds for a static graph's filter by size."""
-    return size_range([await _listing(source, params.graph_id) for source in await sources(workspace, params)])
+    return size_range([await _listing(source, params.graph_id) for source in await memory_sources(workspace, params)])
 
 
-async def _blocks(source: Source, graph_id: str, model: str = "") -> pa.Table:
+async def _blocks(source: MemorySource, graph_id: str, model: str = "") -> pa.Table:
     table = await source.store.table(STATIC_MEMORY)
     for column, wanted in (("graph_id", graph_id), ("model", model)):
         table = table.filter(equals(table[column], wanted)) if wanted else table
     return table
 
 
-async def _listing(source: Source, graph_id: str) -> Listing[StaticRow]:
+async def _listing(source: MemorySource, graph_id: str) -> Listing[StaticRow]:
     table = await _blocks(source, graph_id)
     rows = np.flatnonzero(~equals(table["name"], STATIC_TOTAL))
     figures = {"first_node": sort_keys, "last_node": sort_keys, "size": scaled(MEGABYTE, 2)}
