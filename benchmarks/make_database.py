@@ -163,13 +163,28 @@ def invent(db: sqlite3.Connection, rng: random.Random, operators: int = 400) -> 
     db.execute("CREATE INDEX TaskIndex ON TASK (startNs, globalTaskId)")
 
 
+def id_columns(db: sqlite3.Connection) -> dict[str, tuple[list[str], set[str]]]:
+    """Each table's columns, and those of them that hold ids."""
+    found = {}
+    for (table,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
+        names = [row[1] for row in db.execute(f"PRAGMA table_info({table})")]
+        found[table] = names, set(names) & (IDS | {"id"} if table in OWN_IDS else IDS)
+    return found
+
+
+def largest_ids(db: sqlite3.Connection) -> list[int | None]:
+    columns = [(table, name) for table, (_, ids) in id_columns(db).items() for name in ids]
+    return [
+        db.execute(f"SELECT max({name}) FROM {table} WHERE {name} < {NONE}").fetchone()[0] for table, name in columns
+    ]
+
+
 def repeat(db: sqlite3.Connection, rng: random.Random, steps: int) -> None:
     """Append copies of every timed or linked row, each copy later and with ids of its own."""
     (period,) = db.execute("SELECT endTimeNs - startTimeNs FROM SESSION_TIME_INFO").fetchone()
-    shifts = [(n * (period + 1000) + rng.randrange(1000), n * 100_000) for n in range(1, steps)]
-    for (table,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
-        names = [row[1] for row in db.execute(f"PRAGMA table_info({table})")]
-        ids = IDS | {"id"} if table in OWN_IDS else IDS
+    stride = 1 + max(value or 0 for value in largest_ids(db))
+    shifts = [(n * (period + 1000) + rng.randrange(1000), n * stride) for n in range(1, steps)]
+    for table, (names, ids) in id_columns(db).items():
         if not (TIMES | ids) & set(names):
             continue
         moved = {name: f"{name} + ?1" for name in TIMES}

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 Ints = NDArray[np.int64]
@@ -16,14 +18,12 @@ def lookup(keys: Keys, wanted: Keys) -> Ints:
         return np.full(len(wanted), -1, np.int64)
     low, high = int(keys.min()), int(keys.max())
     if 0 <= low <= high < 4 * (len(keys) + len(wanted)):
-        table = np.full(high + 3, len(keys), np.int64)
-        np.minimum.at(table, keys.astype(np.int64, copy=False) + 1, np.arange(len(keys)))
-        table[table == len(keys)] = -1
+        table = np.full(high + 3, -1, np.int64)  # as unsigned numbers, positions are all less than -1
+        places = np.arange(len(keys), dtype=np.uint64)
+        np.minimum.at(table[1:].view(np.uint64), keys.astype(np.int64, copy=False), places)
         return table.take(wanted.astype(np.int64, copy=False) + 1, mode="clip")
-    order = np.argsort(keys, kind="stable")
-    found = order.take(np.searchsorted(keys[order], wanted), mode="clip")
-    found[keys[found] != wanted] = -1
-    return found
+    sought, known = (pa.array(side.astype(np.int64, copy=False)) for side in (wanted, keys))
+    return np.from_dlpack(pc.index_in(sought, known).fill_null(-1)).astype(np.int64)
 
 
 def take(values: NDArray[Any], positions: Ints, missing: Any) -> NDArray[Any]:

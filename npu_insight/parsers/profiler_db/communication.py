@@ -5,7 +5,7 @@ import numpy as np
 import pyarrow as pa
 
 from npu_insight.joins import Ints
-from npu_insight.parsers.profiler_db.database import Columns, Database, nullable, select
+from npu_insight.parsers.profiler_db.database import Columns, Database, narrow, nullable, select
 from npu_insight.parsers.profiler_db.events import Args, Events, device_lane, spans, split_lanes
 from npu_insight.parsers.profiler_db.tasks import is_id, link
 from npu_insight.storage.tables.timeline import Layer
@@ -100,9 +100,9 @@ def _plane_args(database: Database, groups: Groups, tasks: Columns, info: Column
     bandwidths = to_coded(codes.astype(np.int32), [f"{rate:f}" if rate == rate else "" for rate in rates.tolist()])
     return to_table(
         notifyId=np.where(info["notifyId"] == _NO_NOTIFY, 0, info["notifyId"].clip(0)),
-        **{name: nullable(tasks[name]) for name in ("streamId", "taskId", "contextId")},
+        **{name: narrow(tasks[name]) for name in ("streamId", "taskId", "contextId")},
         taskType=database.strings.array(info["taskType"]),
-        **{name: nullable(info[name]) for name in ("srcRank", "dstRank")},
+        **{name: narrow(info[name]) for name in ("srcRank", "dstRank")},
         globalSrcRank=groups.global_ranks(info["groupName"], info["srcRank"]),
         globalDstRank=groups.global_ranks(info["groupName"], info["dstRank"]),
         **named("transportType", "TRANSPORT"),

@@ -13,12 +13,12 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from npu_insight.errors import InputError
-from npu_insight.joins import Ints, lookup
+from npu_insight.joins import Ints
 from npu_insight.parsers.base import Context, Job
 from npu_insight.parsers.profiler_db.connection import connect, naming, settled, table_names
 from npu_insight.parsers.profiler_db.pages import NULL, ROWID, NotPlain, Pages
 from npu_insight.storage.health import Health
-from npu_insight.storage.timeline.columns import to_arrow, to_texts
+from npu_insight.storage.timeline.columns import Codes, to_arrow, to_numpy, to_texts
 
 Columns = dict[str, NDArray[Any]]
 
@@ -45,36 +45,42 @@ def nullable(values: NDArray[Any], missing: NDArray[np.bool_] | None = None) -> 
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
 
 
+def narrow(values: Ints) -> pa.Array:
+    """As `nullable`, in half the bytes if the numbers allow it."""
+    missing, short = values == NULL, values.astype(np.int32)
+    return nullable(short if ((short == values) | missing).all() else values, missing)
+
+
 class Dictionary:
     """Texts by id. An id's code is its position in `texts`, whose last entry is the empty text of unknown ids."""
 
-    def __init__(self, rows: list[tuple[int, str]]) -> None:
-        self._ids = np.array([number for number, _ in rows], np.int64)
-        self.texts = [*(text for _, text in rows), ""]
-        self._array = to_texts(self.texts)
-        self._is_empty = np.array([not text for text in self.texts])
-
-    def codes(self, ids: Ints) -> Ints:
-        """Rows that have no id are often most of a column, so they are not looked up."""
-        codes, given = np.full(len(ids), len(self._ids)), np.flatnonzero(ids != NULL)
-        found = lookup(self._ids, ids[given])
-        codes[given] = np.where(found < 0, len(self._ids), found)
-        return codes
+    def __init__(self, texts: dict[int, str]) -> None:
+        self._codes = {number: code for code, number in enumerate(texts)}
+        self.texts = [*texts.values(), ""]
 
     def text(self, number: int) -> str:
-        return self.texts[self.codes(np.array([number]))[0]]
+        return self.texts[self._codes.get(number, -1)]
+
+    def codes(self, ids: Ints) -> Codes:
+        codes, places = self._distinct(ids)
+        return np.array(codes, np.int32).take(places)
 
     def array(self, ids: Ints, *, nulls: bool = False) -> pa.Array:
         """The texts of these ids, dictionary-coded. With `nulls`, an empty text is null."""
-        codes = self.codes(ids)
-        used = np.bincount(codes, minlength=len(self.texts)) > 0
-        indices = (np.cumsum(used, dtype=np.int32) - 1)[codes]
-        coded = nullable(indices, self._is_empty[codes]) if nulls else to_arrow(indices)
-        return pa.DictionaryArray.from_arrays(coded, self._array.take(to_arrow(np.flatnonzero(used))))
+        codes, places = self._distinct(ids)
+        texts = [self.texts[code] for code in codes]
+        missing = np.array([nulls and not text for text in texts], bool)
+        indices = nullable(places, missing.take(places)) if missing.any() else to_arrow(places)
+        return pa.DictionaryArray.from_arrays(indices, to_texts(texts), safe=False)
 
     def test(self, ids: Ints, predicate: Callable[[str], bool]) -> NDArray[np.bool_]:
         """Whether `predicate` holds for the text of each id."""
-        return np.fromiter(map(predicate, self.texts), bool, len(self.texts))[self.codes(ids)]
+        codes, places = self._distinct(ids)
+        return np.array([predicate(self.texts[code]) for code in codes], bool).take(places)
+
+    def _distinct(self, ids: Ints) -> tuple[list[int], Codes]:
+        coded, unknown = to_arrow(ids).dictionary_encode(), len(self._codes)
+        return [self._codes.get(number, unknown) for number in coded.dictionary.to_pylist()], to_numpy(coded.indices)
 
 
 @dataclass
@@ -123,7 +129,7 @@ class Database:
 
     def dictionary(self, table: str, column: str = "name") -> Dictionary:
         self._require(table, ["id", column])
-        return Dictionary(self.query(table, f"ifnull(CAST(id AS INT), -1), ifnull(CAST({column} AS TEXT), '')"))
+        return Dictionary(dict(self.query(table, f"CAST(id AS INT), ifnull(CAST({column} AS TEXT), '')")))
 
     def read(self, table: str, required: str, optional: str = "", reals: str = "") -> Columns:
         """Columns of numbers, each list of names separated by spaces.
@@ -185,21 +191,19 @@ class Database:
 
     def _read(self, table: str, reals: dict[str, bool]) -> Columns:
         try:
-            batches = list(self._batches_from_pages(table, reals))
+            return _gather(self._batches_from_pages(table, reals), reals)
         except NotPlain:
-            batches = list(self._batches_from_sqlite(table, reals))
-        nothing = {name: np.empty(0, np.float64 if real else np.int64) for name, real in reals.items()}
-        return {name: np.concatenate([nothing[name], *(batch.pop(name) for batch in batches)]) for name in reals}
+            return _gather(self._batches_from_sqlite(table, reals), reals)
 
-    def _batches_from_pages(self, table: str, reals: dict[str, bool]) -> Iterator[Columns]:
+    def _batches_from_pages(self, table: str, reals: dict[str, bool]) -> Iterator[tuple[Columns, float]]:
         declared, positions = self._declared(table), self._positions(table)
         if any(default is not None or hidden for *_, default, _, hidden in declared):
             raise NotPlain  # such a column has values that its rows do not hold
         with self.file.open("rb", buffering=0) as file, np.errstate(invalid="ignore"):
-            for rows in Pages(file).rows(self._roots[table], len(declared)):
-                yield {name: rows.column(positions[name.lower()], real) for name, real in reals.items()}
+            for rows, done in Pages(file).rows(self._roots[table], len(declared)):
+                yield {name: rows.column(positions[name.lower()], real) for name, real in reals.items()}, done
 
-    def _batches_from_sqlite(self, table: str, reals: dict[str, bool]) -> Iterator[Columns]:
+    def _batches_from_sqlite(self, table: str, reals: dict[str, bool]) -> Iterator[tuple[Columns, float]]:
         # Text equals its own cast to NUMERIC only if it spells a number.
         cells = [
             f"CASE WHEN {name} = CAST({name} AS NUMERIC) THEN CAST({name} AS {'REAL' if real else 'INT'}) "
@@ -211,7 +215,23 @@ class Database:
             cursor = connection.execute(f"SELECT {', '.join(cells)} FROM {table} NOT INDEXED")
             while rows := cursor.fetchmany(_FETCH_ROWS):
                 batch = np.array(rows, record)
-                yield {name: batch[name] for name in reals}
+                yield {name: batch[name] for name in reals}, 1 / 2
+
+
+def _gather(batches: Iterator[tuple[Columns, float]], reals: dict[str, bool]) -> Columns:
+    """Join batches, each of which comes with a guess at the share of the table that it completes."""
+    columns = {name: np.empty(0, np.float64 if real else np.int64) for name, real in reals.items()}
+    filled = 0
+    for batch, done in batches:
+        stop = filled + len(next(iter(batch.values())))
+        for name, values in batch.items():
+            if stop > len(columns[name]):
+                larger = np.empty(int(stop / done * 1.25), columns[name].dtype)
+                larger[:filled] = columns[name][:filled]
+                columns[name] = larger
+            columns[name][filled:stop] = values
+        filled = stop
+    return {name: values[:filled] for name, values in columns.items()}
 
 
 @contextlib.contextmanager

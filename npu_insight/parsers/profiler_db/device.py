@@ -5,7 +5,7 @@ import pyarrow as pa
 
 from npu_insight.intervals import Intervals, overlap
 from npu_insight.joins import Ints, take
-from npu_insight.parsers.profiler_db.database import Columns, Database, nullable, select
+from npu_insight.parsers.profiler_db.database import Columns, Database, narrow, nullable, select
 from npu_insight.parsers.profiler_db.events import Args, Events, device_lane, spans, split_lanes
 from npu_insight.parsers.profiler_db.pages import NULL
 from npu_insight.parsers.profiler_db.tasks import TENSORS, link, read_metrics
@@ -62,10 +62,10 @@ def overlap_analysis(database: Database, tasks: Columns, compute: Ints, operator
     lanes = [device_lane(database, OVERLAP, Layer.OVERLAP, *named) for named in enumerate(_OVERLAP_LANES)]
     for each in lanes:
         each.searchable = False
-    lane = np.repeat(np.arange(len(kinds)), [len(kind.starts) for kind in kinds])
+    lane = np.repeat(np.arange(len(kinds), dtype=np.int32), [len(kind.starts) for kind in kinds])
     start, end = (np.concatenate(times) for times in zip(*kinds, strict=True))
     shown = any(map(database.has, ("TASK", "COMMUNICATION_OP", OVERLAP)))
-    return Events(lanes if shown else [], lane.astype(np.int32), start, end, lane, names=_OVERLAP_LANES)
+    return Events(lanes if shown else [], lane, start, end, lane, names=_OVERLAP_LANES)
 
 
 def _stream_lane(database: Database, stream: int, domain: int) -> Lane:
@@ -77,7 +77,7 @@ def _stream_lane(database: Database, stream: int, domain: int) -> Lane:
 
 
 def _task_args(database: Database, tasks: Columns) -> dict[str, pa.Array]:
-    ids = {name: nullable(tasks[name]) for name in _QUOTED}
+    ids = {name: narrow(tasks[name]) for name in _QUOTED}
     return {"modelId": ids["modelId"], "taskType": database.strings.array(tasks["taskType"])} | ids
 
 
@@ -87,7 +87,9 @@ def _kernel_args(database: Database, tasks: Columns, info: Columns) -> pa.Table:
     for name in ("gridDim", "blockDim"):
         columns[name] = strings.array(np.where(is_simt, info[name], NULL), nulls=True)
     columns |= read_metrics(database, tasks["globalTaskId"])
-    return to_table(**columns | {name: strings.array(info[name]) for name in _ASIDE})
+    columns |= {name: strings.array(info[name]) for name in TENSORS}
+    has_attributes = strings.test(info["attrInfo"], "N/A".__ne__)
+    return to_table(**columns | {"attrInfo": strings.array(np.where(has_attributes, info["attrInfo"], NULL))})
 
 
 def _other_args(database: Database, tasks: Columns) -> pa.Table:

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from npu_insight.joins import Ints
+from npu_insight.joins import Ints, Keys
 from npu_insight.parsers.profiler_db.database import Columns, Database
 from npu_insight.storage.tables.timeline import Layer
 from npu_insight.storage.timeline.columns import Codes, to_arrow, to_numpy
@@ -20,8 +20,11 @@ class Args:
 
     table: pa.Table | list[bytes]
     rows: Ints | slice = field(default_factory=lambda: slice(None))
+    """The events that have them."""
     quoted: Sequence[str] = ()
     aside: Sequence[str] = ()
+    places: Codes | slice = field(default_factory=lambda: slice(None))
+    """For each of those events, its row of `table`."""
 
 
 @dataclass
@@ -33,7 +36,7 @@ class Events:
     """Each slice's place in `lanes`."""
     start: Ints
     end: Ints
-    name: Ints
+    name: Codes
     """A code of the database's strings, or of `names` if there are any."""
     connection: Ints | None = None
     """The id that ties a slice to its cause or effect."""
@@ -45,7 +48,7 @@ class Events:
     @classmethod
     def none(cls) -> "Events":
         nothing = np.empty(0, np.int64)
-        return cls([], nothing.astype(np.int32), nothing, nothing, nothing, nothing)
+        return cls([], nothing.astype(np.int32), nothing, nothing, nothing.astype(np.int32), nothing)
 
 
 def device_lane(database: Database, family: str, layer: Layer, lane_id: int | str, name: str) -> Lane:
@@ -61,21 +64,23 @@ def device_lane(database: Database, family: str, layer: Layer, lane_id: int | st
     )
 
 
-def split_lanes(*keys: Ints) -> tuple[list[tuple[int, ...]], Codes]:
+def split_lanes(*keys: Keys) -> tuple[list[tuple[int, ...]], Codes]:
     """The distinct combinations of keys in ascending order, and each row's place among them."""
     found: list[tuple[int, ...]] = [()]
-    lane = np.zeros(len(keys[0]), np.int64)
+    lane = np.zeros(len(keys[0]), np.int32)
     for key in keys:  # there are few lanes, so hashing beats sorting
         values, codes = _distinct(key)
-        pairs, lane = _distinct(lane * len(values) + codes)
-        found = [(*found[pair // len(values)], values[pair % len(values)]) for pair in pairs]
-    return found, lane.astype(np.int32)
+        pairs: Sequence[int] = range(len(values))
+        if len(found) > 1:
+            pairs, codes = _distinct(lane.astype(np.int64) * len(values) + codes)
+        found, lane = [(*found[pair // len(values)], values[pair % len(values)]) for pair in pairs], codes
+    return found, lane
 
 
-def _distinct(key: Ints) -> tuple[list[int], Ints]:
+def _distinct(key: Keys) -> tuple[list[int], Codes]:
     coded = to_arrow(key).dictionary_encode()
     values = to_numpy(coded.dictionary)
-    return sorted(values.tolist()), np.argsort(np.argsort(values)).take(to_numpy(coded.indices))
+    return sorted(values.tolist()), np.argsort(np.argsort(values)).astype(np.int32).take(to_numpy(coded.indices))
 
 
 def spans(rows: Columns) -> tuple[Ints, Ints]:

@@ -1,77 +1,97 @@
 """Arrows between the events that share a connection id."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from npu_insight.joins import Ints
+from npu_insight.joins import Ints, lookup
 from npu_insight.parsers.profiler_db.database import Database
-from npu_insight.parsers.profiler_db.events import Events
+from npu_insight.parsers.profiler_db.family import Family
 from npu_insight.parsers.profiler_db.tasks import is_id, link
-from npu_insight.storage.timeline.model import Ends, Flows
+from npu_insight.storage.timeline.writer import Bound
+
+Mask = NDArray[np.bool_]
 
 
 class Points(NamedTuple):
     """Slices that have a connection, the earliest first."""
 
     connection: Ints
-    slice: Ints
+    ends: Bound
 
     @classmethod
-    def of(cls, events: Events, first_slice: int) -> "Points":
-        assert events.connection is not None
-        rows = np.flatnonzero(is_id(events.connection))
-        rows = rows[np.argsort(events.start[rows], kind="stable")]
-        return cls(events.connection[rows], rows + first_slice)
+    def of(cls, family: Family) -> "Points":
+        rows = np.flatnonzero(is_id(family.connection))
+        rows = rows[np.argsort(family.slices.start[rows], kind="stable")]
+        return cls(family.connection[rows], family.stored(rows))
 
-    def where(self, keep: NDArray[np.bool_]) -> "Points":
-        return Points(self.connection[keep], self.slice[keep])
+    def take(self, rows: Ints) -> "Points":
+        return Points(self.connection[rows], Bound(*(column[rows] for column in self.ends)))
 
-    def firsts(self) -> NDArray[np.bool_]:
-        """Which are the earliest of their connection."""
-        return np.asarray(link(self.connection, self.connection) == np.arange(len(self.slice)))
+    def firsts(self) -> Ints:
+        """For each, the earliest of its connection."""
+        return lookup(self.connection, self.connection)
 
 
-def framework_flows(database: Database, calls: Events, first_slice: int) -> tuple[list[Flows], Points]:
-    """The arrows among a framework's calls, and the calls that are left to have launched work on the device."""
-    assert calls.connection is not None
-    ids = database.read("CONNECTION_IDS", "id connectionId")
-    rows = link(calls.connection, ids["id"])
+class Targets(NamedTuple):
+    """Where arrows may end, and whether an arrow that does is drawn in an overview, and on a click."""
+
+    points: Points
+    in_category: Mask
+    in_details: Mask
+
+
+class Arrows(NamedTuple):
+    """The arrows of one category, as `TimelineWriter.add_flows` takes them."""
+
+    category: str
+    source: Bound
+    target: Bound
+    columns: dict[str, NDArray[Any]]
+
+
+def arrows(database: Database, families: dict[str, Family]) -> Iterator[Arrows]:
+    """The categories in alphabetical order."""
+    device = _device_work(Points.of(families["streams"]), Points.of(families["operators"]))
+    calls, enqueues = _framework_calls(database, families["framework"])
+    first = calls.firsts()
+    is_later = first != np.arange(len(first))
+    launchers = calls.take(np.flatnonzero((np.bincount(first)[first] == 1) & ~enqueues))
+    yield _arrows("HostToDevice", Points.of(families["cann"]), device)
+    yield _arrows("MsTx", Points.of(families["marks"]), device)
+    yield _arrows("async_npu", launchers, device)
+    for category, is_queued in (("async_task_queue", True), ("fwdbwd", False)):
+        later = calls.take(np.flatnonzero(is_later & (enqueues[first] == is_queued)))
+        always = np.ones(len(later.connection), bool)
+        yield _arrows(category, calls, Targets(later, always, always))
+
+
+def _framework_calls(database: Database, family: Family) -> tuple[Points, Mask]:
+    """A call, once for each of its connections, and whether it puts work on the queue."""
+    ids = database.read("CONNECTION_IDS", "", "id connectionId")
+    rows = link(family.connection, ids["id"])
     linked = np.flatnonzero((rows >= 0) & is_id(ids["connectionId"]))
-    linked = linked[np.argsort(calls.start[rows[linked]], kind="stable")]
-    points = Points(ids["connectionId"][linked], rows[linked] + first_slice)
-    enqueues = np.array([text.startswith("Enqueue") for text in database.strings.texts])[calls.name[rows[linked]]]
-    first = link(points.connection, points.connection)
-    later = first != np.arange(len(first))
-    flows = [
-        _flows(category, points, points.where(later & (enqueues[first] == queued)))
-        for category, queued in (("async_task_queue", True), ("fwdbwd", False))
-    ]
-    return flows, points.where((np.bincount(first)[first] == 1) & ~enqueues)
+    linked = linked[np.argsort(family.slices.start[rows[linked]], kind="stable")]
+    enqueues = np.array([name.startswith("Enqueue") for name in family.names])[family.slices.name[rows[linked]]]
+    return Points(ids["connectionId"][linked], family.stored(rows[linked])), enqueues
 
 
-def launches(category: str, sources: Points, tasks: Points, operators: Points) -> Iterator[Flows]:
+def _device_work(tasks: Points, operators: Points) -> Targets:
     """An overview draws an arrow to a communication operator in place of its tasks; a click, to the first task too."""
-    yield _flows(category, sources, tasks, link(operators.connection, tasks.connection) < 0, tasks.firsts())
-    yield _flows(category, sources, operators, None, operators.firsts())
-
-
-def _flows(
-    category: str,
-    sources: Points,
-    targets: Points,
-    in_category: NDArray[np.bool_] | None = None,
-    in_details: NDArray[np.bool_] | None = None,
-) -> Flows:
-    source = link(sources.connection, targets.connection)
-    found = source >= 0
-    ends = Ends(sources.slice[source[found]]), Ends(targets.slice[found])
-    return Flows(
-        category,
-        *ends,
-        ids=targets.connection[found],
-        in_category=True if in_category is None else in_category[found],
-        in_details=True if in_details is None else in_details[found],
+    ends = Bound(*map(np.concatenate, zip(tasks.ends, operators.ends, strict=True)))
+    in_category = np.append(
+        lookup(operators.connection, tasks.connection) < 0, np.ones(len(operators.connection), bool)
     )
+    in_details = np.concatenate([each.firsts() == np.arange(len(each.connection)) for each in (tasks, operators)])
+    return Targets(Points(np.append(tasks.connection, operators.connection), ends), in_category, in_details)
+
+
+def _arrows(category: str, sources: Points, targets: Targets) -> Arrows:
+    source = lookup(sources.connection, targets.points.connection)
+    rows = np.flatnonzero(source >= 0)
+    rows = rows[np.argsort(source[rows], kind="stable")]
+    ids, ends = targets.points.take(rows)
+    columns = {"flow_id": ids, "in_category": targets.in_category[rows], "in_details": targets.in_details[rows]}
+    return Arrows(category, sources.take(source[rows]).ends, ends, columns)

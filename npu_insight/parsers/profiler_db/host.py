@@ -7,31 +7,32 @@ import numpy as np
 import pyarrow as pa
 
 from npu_insight.joins import Ints, lookup, take
-from npu_insight.parsers.profiler_db.database import Database, nullable
+from npu_insight.parsers.profiler_db.database import Columns, Database, narrow, nullable, select
 from npu_insight.parsers.profiler_db.events import Args, Events, spans, split_lanes
 from npu_insight.parsers.profiler_db.pages import NULL
 from npu_insight.storage.tables.timeline import Layer
-from npu_insight.storage.timeline.columns import run_bounds, to_arrow, to_numpy, to_table, to_texts
+from npu_insight.storage.timeline.columns import run_bounds, to_numpy, to_table, to_texts
 from npu_insight.storage.timeline.model import Lane
 
 _OPERATOR, _PYTHON_CALL = 50001, 50003
 _CANN_LEVELS = {"acl", "runtime", "model", "node", "hccl", "communication"}
+_DETAILS = ("sequenceNumber", "fwdThreadId", "connectionId", "inputShapes", "inputDtypes", "callchainId")
 _CANN, _MSTX, _PYTHON_STACK = "CANN_API", "MSTX_EVENTS", "PYTORCH_API_PYTHON_STACK"
 
 
 def framework_calls(database: Database) -> Events:
     """A call's `connection` is an id of CONNECTION_IDS, which lists the real ones."""
-    optional = "type connectionId sequenceNumber fwdThreadId inputShapes inputDtypes callchainId"
-    rows = database.read_spans("PYTORCH_API", "globalTid name", optional)
+    rows = database.read_spans("PYTORCH_API", "globalTid name", " ".join(["type", *_DETAILS]))
     kinds, connection = rows.pop("type"), rows["connectionId"]
     keys, lane = split_lanes(rows.pop("globalTid"), (kinds == _PYTHON_CALL).view(np.uint8))
     lanes = [_python_lane(thread) if is_python else _framework_lane(thread) for thread, is_python in keys]
     lanes += [_framework_lane(thread) for thread, _ in keys if (thread, 0) not in keys]
-    numbers = {name: nullable(rows.pop(name)) for name in ("sequenceNumber", "fwdThreadId")}
-    numbers["connectionId"] = to_arrow(np.where(connection == NULL, 0, connection))
-    texts = {name: database.strings.array(rows.pop(name), nulls=True) for name in ("inputShapes", "inputDtypes")}
-    texts["Call stack"] = _call_stacks(database, rows.pop("callchainId"))
-    args = Args(to_table(**numbers, **texts), quoted=list(numbers))
+    details = {name: rows.pop(name) for name in _DETAILS}
+    # Most calls have no details at all, and share the arguments of the first such call.
+    is_bare = np.logical_and.reduce([values == NULL for values in details.values()])
+    described = np.append(np.flatnonzero(is_bare)[:1], np.flatnonzero(~is_bare))
+    places = np.where(is_bare, 0, np.cumsum(~is_bare, dtype=np.int32) - (not is_bare.any()))
+    args = Args(_call_args(database, select(details, described)), places=places, quoted=_DETAILS[:3])
     names = database.strings.codes(rows["name"])
     return Events(lanes, lane, *spans(rows), names, connection, [args], is_operator=kinds == _OPERATOR)
 
@@ -45,7 +46,7 @@ def cann_calls(database: Database) -> Events:
         globalTid=rows["globalTid"],
         type=levels.array(rows["type"]),
         name=database.strings.array(rows["name"]),
-        connectionId=nullable(rows["connectionId"]),
+        connectionId=narrow(rows["connectionId"]),
     )
     args = Args(table, quoted=["globalTid", "connectionId"])
     return Events(lanes, lane, *spans(rows), database.strings.codes(rows["name"]), rows["connectionId"], [args])
@@ -64,7 +65,7 @@ def garbage_collections(database: Database) -> Events:
     lanes = [_lane(thread, "Python GC", "Python GC", "GC_RECORD") for (thread,) in keys]
     for each in lanes:
         each.searchable = False
-    return Events(lanes, lane, *spans(rows), np.zeros(len(lane), np.int64), names=["Python GC"])
+    return Events(lanes, lane, *spans(rows), np.zeros(len(lane), np.int32), names=["Python GC"])
 
 
 def marks(database: Database) -> Events:
@@ -130,6 +131,15 @@ def _framework_lane(thread: int) -> Lane:
 def _python_lane(thread: int) -> Lane:
     name = f"Python Stack {thread & 0xFFFFFFFF}"
     return _lane(thread, f"python_stack:{thread}", name, _PYTHON_STACK, Layer.PYTHON_STACK)
+
+
+def _call_args(database: Database, calls: Columns) -> pa.Table:
+    calls["connectionId"][calls["connectionId"] == NULL] = 0
+    return to_table(
+        **{name: narrow(calls[name]) for name in _DETAILS[:3]},
+        **{name: database.strings.array(calls[name], nulls=True) for name in _DETAILS[3:5]},
+        **{"Call stack": _call_stacks(database, calls["callchainId"])},
+    )
 
 
 def _call_stacks(database: Database, chains: Ints) -> pa.Array:

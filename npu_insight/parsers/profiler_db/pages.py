@@ -43,16 +43,17 @@ def _unaligned(data: Bytes, dtype: str) -> NDArray[np.generic]:
 
 def _varints(data: Bytes, at: Ints) -> tuple[Ints, Ints]:
     """The variable-length integers at the given offsets, and the offsets just after them."""
-    values, going = np.zeros(len(at), np.int64), np.ones(len(at), bool)
-    for _ in range(8):
+    byte = data.take(at)
+    values, going, at = (byte & 0x7F).astype(np.int64), byte > 0x7F, at + 1
+    for _ in range(7):
+        if not going.any():
+            return values, at
         byte = data.take(at)
         if going.all():
             values, at = values << 7 | byte & 0x7F, at + 1
         else:
             values, at = np.where(going, values << 7 | byte & 0x7F, values), at + going
         going &= byte > 0x7F
-        if not going.any():
-            return values, at
     raise NotPlain
 
 
@@ -67,30 +68,31 @@ class Rows:
         if length.max(initial=0) > longest or header.max(initial=0) > min(width + 1, 0x7F):
             raise NotPlain
         shortest = header.min(initial=0xFF)
-        self._columns: list[tuple[Ints, Ints]] = []
+        self._columns: list[tuple[Bytes, range, Ints]] = []
         at = record + header
         for position in range(1, width + 1):
-            types = data[position:].take(record).astype(np.int64)
+            types = data[position:].take(record)
             if position >= shortest:  # rows written before the column was added
                 types[header <= position] = 0
-            self._columns.append((types, at))
-            at = at + _SIZES.take(types)
+            low, high = int(types.min(initial=0xFF)), int(types.max(initial=0))
+            if high > 0x7F:
+                raise NotPlain
+            self._columns.append((types, range(low, high + 1), at))
+            at = at + (_SIZES[low] if low == high else _SIZES.take(types))
         if not np.array_equal(at, record + length):
             raise NotPlain
-
-    def __len__(self) -> int:
-        return len(self._rowids)
 
     def column(self, position: int, real: bool) -> Ints | NDArray[np.float64]:
         if position == ROWID:
             return self._rowids
-        types, at = self._columns[position]
+        types, kinds, at = self._columns[position]
         words = _unaligned(self._data, ">i8")[at].astype(np.int64)
-        values = words >> _SHIFTS.take(types)
-        found = np.flatnonzero(np.bincount(types)).tolist()
+        values = words >> (_SHIFTS[kinds[0]] if len(kinds) == 1 else _SHIFTS.take(types))
         result = values.astype(np.float64) if real else values
-        for kind in (kind for kind in found if not 0 < kind < _REAL):
-            rows = slice(None) if len(found) == 1 else np.flatnonzero(types == kind)
+        for kind in (kind for kind in kinds if not 0 < kind < _REAL):
+            rows = np.flatnonzero(types == kind)
+            if not len(rows):
+                continue
             if kind == 0:
                 result[rows] = np.nan if real else NULL
             elif kind == _REAL:
@@ -103,7 +105,7 @@ class Rows:
 
     def _digits(self, kind: int, at: Ints) -> Ints:
         """Integers that were stored as text, as PyTorch's time stamps are."""
-        if not _FIRST_TEXT < kind <= 0x7F or kind % 2 == 0:
+        if kind <= _FIRST_TEXT or kind % 2 == 0:
             raise NotPlain
         size = int(_SIZES[kind])
         text = pa.py_buffer(_unaligned(self._data, f"V{size}")[at].view(np.uint8))
@@ -126,11 +128,13 @@ class Pages:
         self._longest = self._size - header[20] - 35  # a longer row spills onto other pages
         self._count = file.seek(0, 2) // self._size
 
-    def rows(self, root: int, width: int) -> Iterator[Rows]:
-        """The rows of the table whose tree starts at page `root`, in row id order."""
+    def rows(self, root: int, width: int) -> Iterator[tuple[Rows, float]]:
+        """The rows of the table whose tree starts at page `root`, in row id order, and the share read so far."""
         try:
-            for data, starts in self._batches(self._leaves(root), _LEAF):
-                yield Rows(data, self._cells(data, starts, 8)[0], width, self._longest)
+            leaves, done = self._leaves(root), 0
+            for data, starts in self._batches(leaves, _LEAF):
+                done += len(starts)
+                yield Rows(data, self._cells(data, starts, 8)[0], width, self._longest), done / len(leaves)
         except IndexError as error:
             raise NotPlain from error
 
@@ -160,7 +164,7 @@ class Pages:
     def _read(self, numbers: Ints) -> Bytes:
         if numbers.min() < 2 or numbers.max() > self._count:
             raise NotPlain
-        data = np.zeros(len(numbers) * self._size + _SLACK, np.uint8)
+        data = np.empty(len(numbers) * self._size + _SLACK, np.uint8)
         runs = [0, *(np.flatnonzero(np.diff(numbers) != 1) + 1).tolist(), len(numbers)]
         for first, last in itertools.pairwise(runs):
             self._file.seek((int(numbers[first]) - 1) * self._size)
