@@ -7,6 +7,7 @@ import numpy as np
 
 from npu_insight.analysis.timeline.drawing import merge_lanes, thin_samples, thin_slices
 from npu_insight.compute import compute
+from npu_insight.handlers.shown import shown_in
 from npu_insight.handlers.timeline.view import View
 from npu_insight.importing.workspace import Workspace
 from npu_insight.protocol.registry import command
@@ -33,6 +34,7 @@ SUMMARY_STEPS = 30_000
 @command("unit/threadTraces")
 async def thread_traces(workspace: Workspace, params: ThreadTracesParams) -> ThreadTracesBody:
     """A lane's slices in a window, by depth. Of those that start within a thousandth of it, the longest."""
+    shown_in(workspace).timeline = True
     view = await View.of(workspace, params)
     timeline = view.timeline
     start, end = view.window(params.start_time, params.end_time)
@@ -53,6 +55,7 @@ async def thread_traces(workspace: Workspace, params: ThreadTracesParams) -> Thr
 @command("unit/threadTracesSummary")
 async def summary(workspace: Workspace, params: SummaryParams) -> SummaryBody:
     """When anything ran in a process, with the gaps closed that are too small to see in the window."""
+    shown_in(workspace).timeline = True
     view = await View.of(workspace, params)
     start, end = view.window(params.start_time, params.end_time)
     lane = view.group(params.process_id, lambda it: (it.kind, it.meta_type) == (params.unit_type, params.meta_type))
