@@ -91,8 +91,8 @@ class _Reader:
         try:
             yield
         except (ValueError, OverflowError, RecursionError, msgspec.DecodeError) as error:
-            for what in filled:
-                self._out.fail(what, f"cannot read the {block.title} of {self._file.name}: {error}")
+            message = f"cannot read the {block.title} of {self._file.name}: {error}"
+            self._out.fail(filled[0], message, also=filled[1:])
 
     def sources(self, blocks: list[Block]) -> None:
         files = []
