@@ -4,7 +4,7 @@ import numpy as np
 
 from npu_insight.analysis.views import launches as names
 from npu_insight.analysis.views.latency import Latencies, measure
-from npu_insight.analysis.views.launches import Chains, enclosing, enclosing_on_thread, launches_inside
+from npu_insight.analysis.views.launches import Arrows, Chains, enclosing, enclosing_on_thread, launches_inside
 from npu_insight.analysis.views.window import ALWAYS, Window
 from npu_insight.compute import compute
 from npu_insight.importing.card import Card
@@ -34,7 +34,7 @@ class _Tracer:
     async def chains(self) -> Chains:
         api, launch, task, compiled = await self._device_side()
         dequeue = await self._round(api, names.DEQUEUE, Layer.FRAMEWORK)
-        enqueue = (await arrows(self._timeline, "async_task_queue")).ending_in(self._window).sources(dequeue)
+        enqueue = (await self._arrows("async_task_queue", names.ENQUEUE, Layer.FRAMEWORK)).sources(dequeue)
         op = await self._round(enqueue, names.PYTHON_OP, Layer.FRAMEWORK, on_thread=True)
         inner = np.where(op >= 0, op, enqueue)
         call = await self._round(inner, names.PYTHON_CALL, Layer.FRAMEWORK, Layer.PYTHON_STACK, on_thread=True)
@@ -46,15 +46,26 @@ class _Tracer:
 
     async def _device_side(self) -> list[Ints]:
         """The CANN call, launch and task of each chain, and whether it is aclop's. Those of aclop come first."""
-        to_device = (await arrows(self._timeline, "HostToDevice")).ending_in(self._window)
+        to_device = await self._arrows("HostToDevice", f"{names.LAUNCH}|{names.ACLNN}", Layer.CANN)
         calls, launches = await self._named(names.ACLOP, Layer.CANN), await self._named(names.LAUNCH, Layer.CANN)
         api, launch = await compute(len(launches), lambda: launches_inside(calls, launches))
         aclop = api, launch, to_device.targets(launch), np.ones(len(api), bool)
         tasks = await self._named(names.ACLNN, Layer.HARDWARE)
         task = tasks.id[np.argsort(tasks.start, kind="stable")]
+        if self._timeline.traits.launches_from_host:
+            from_python = await self._arrows("async_npu", names.PYTHON_OP, Layer.FRAMEWORK)
+            task = task[(to_device.sources(task) >= 0) | (from_python.sources(task) >= 0)]
         launch = to_device.sources(task)
         aclnn = await self._round(launch, names.ACLNN, Layer.CANN), launch, task, np.zeros(len(task), bool)
         return [np.concatenate(pair) for pair in zip(aclop, aclnn, strict=True)]
+
+    async def _arrows(self, category: str, pattern: str, layer: Layer) -> Arrows:
+        """The flows that reach the window from slices of such a name."""
+        found = await arrows(self._timeline, category)
+        if self._timeline.traits.launches_from_host:
+            return found.leaving(await self._named(pattern, layer))
+        sources = await named(self._timeline, pattern, threads(self._card, self._timeline, layer))
+        return found.ending_in(self._window).leaving(sources)
 
     async def _named(self, pattern: str, *layers: Layer) -> Slices:
         lanes = threads(self._card, self._timeline, *layers)

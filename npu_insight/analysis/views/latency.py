@@ -40,8 +40,7 @@ _ACLNN_GAPS = (
     (DEQUEUE, "missing dequeue for aclnn API"),
     *_NO_ENQUEUE_OR_CALL,
 )
-_HOST_STAGES = (Stage.PREPARE, Stage.PYTHON_API, Stage.ENQUEUE, Stage.QUEUE)
-_TOP_NAME, _MIDDLE_NAME, _LEAF_NAME = (CALL, OP, API, LAUNCH, TASK), (OP, API, LAUNCH, TASK), (TASK, LAUNCH, API)
+_TOP_NAME, _MIDDLE_NAME = (CALL, OP, API, LAUNCH, TASK), (OP, API)
 
 
 @dataclass(frozen=True)
@@ -116,7 +115,6 @@ class Tree:
         self._middle = _level(self._chains.slice[API], each, each)
         self._top = _level(self._chains.slice[CALL], self._middle.group, self._middle.first)
         self._top_name, self._middle_name = self._names(_TOP_NAME), self._names(_MIDDLE_NAME)
-        self._leaf_name = self._names(_LEAF_NAME)
         self._by_top = np.argsort(self._top.group, kind="stable")
         self._bounds = np.append(0, np.bincount(self._top.group).cumsum())
         self.status = np.zeros(len(self._top.first), np.int64)
@@ -125,8 +123,7 @@ class Tree:
 
     def named(self, wanted: Ints) -> Ints:
         """The records at the top that have a wanted name, or a child with one."""
-        child = np.where(self._top.shared, self._middle_name, self._leaf_name)
-        found = wanted[self._top_name] | (wanted[child] & (self._top.shared | self._middle.shared))
+        found = wanted[self._top_name] | (wanted[self._middle_name] & self._top.shared & self._middle.shared)
         return np.flatnonzero(np.bincount(self._top.group[found]))
 
     def record(self, number: int, wanted: Ints) -> Record:
@@ -151,11 +148,9 @@ class Tree:
 
     def _cann_call(self, chains: list[int], names: Ints) -> Record:
         if len(chains) == 1:
-            return self._launch(chains[0], names)
+            return self._launch(chains[0])
         record = self._group(chains, (CALL, OP, ENQUEUE, DEQUEUE, API), names, (Stage.PIPELINE2, Stage.LAUNCH))
-        record.children = [self._launch(chain, self._leaf_name) for chain in chains]
-        for child in record.children:
-            child.times = {stage: time for stage, time in child.times.items() if stage not in _HOST_STAGES}
+        record.children = [self._launch(chain) for chain in chains]
         return record
 
     def _group(self, chains: list[int], roles: tuple[Role, ...], names: Ints, summed: tuple[Stage, ...]) -> Record:
@@ -167,11 +162,11 @@ class Tree:
         status = Status(self._latencies.status[worst])
         return Record(chains[0], roles, int(names[chains[0]]), times, status, self._diagnostic(worst, status))
 
-    def _launch(self, chain: int, names: Ints) -> Record:
+    def _launch(self, chain: int) -> Record:
         times = zip(Stage, self._latencies.times[:, chain].tolist(), strict=True)
         status = Status(self._latencies.status[chain])
         known = {stage: time for stage, time in times if time >= 0}
-        return Record(chain, tuple(Role), int(names[chain]), known, status, self._diagnostic(chain, status))
+        return Record(chain, tuple(Role), int(self._top_name[chain]), known, status, self._diagnostic(chain, status))
 
     def _diagnostic(self, chain: int, status: Status) -> str:
         if status is not Status.INCOMPLETE:

@@ -25,6 +25,7 @@ class Role(enum.IntEnum):
 
 PYTHON_CALL = "^<built-in"
 PYTHON_OP = "^(aten|npu|vllm)::"
+ENQUEUE = "^Enqueue"
 DEQUEUE = "^Dequeue"
 ACLOP = "aclopCompileAndExecute"
 ACLNN = "^(AscendCL@)?aclnn"
@@ -44,6 +45,11 @@ class Arrows(NamedTuple):
         """Those that join two slices, and have at least one end in the window."""
         inside = window.holds(self.source_time, self.source_time) | window.holds(self.target_time, self.target_time)
         kept = inside & (self.source >= 0) & (self.target >= 0)
+        return Arrows(*(column[kept] for column in self))
+
+    def leaving(self, slices: Slices) -> "Arrows":
+        """Those that start on one of these slices."""
+        kept = lookup(slices.id, self.source) >= 0
         return Arrows(*(column[kept] for column in self))
 
     def sources(self, targets: Ints) -> Ints:

@@ -52,6 +52,8 @@ async def kernel_details(workspace: Workspace, params: KernelDetailsParams) -> K
         if params.core_type:
             kept &= equals(kernels["core"], params.core_type)
         columns = {"duration": None} | {field: kernels[column] for field, column in _COLUMNS.items()}
+        if params.order_by == "taskId":
+            columns["taskId"] = kernels["task_id"].fill_null(np.iinfo(np.int64).max)
         page = sorted_page(params, columns, None if kept.all() else np.flatnonzero(kept))
         values = zip(page.tolist(), *(pick(kernels[column], page) for column in _COLUMNS.values()), strict=True)
         rows = [_row(origin, *row) for row in values]

@@ -59,7 +59,9 @@ async def _members(card: Card, path: list[str], window: Window) -> tuple[pa.Chun
             kernels = await classified_kernels(card, window)
             inside = kernels.under(tuple(below))
             names = (await card.table(KERNELS, ["name"]))["name"]
-            return names, kernels.row[inside], kernels.start[inside], kernels.duration[inside]
+            # As in the original, a duration passes through microseconds, which may cost it a nanosecond.
+            duration = (kernels.duration[inside] / 1000 * 1000).astype(np.int64)
+            return names, kernels.row[inside], kernels.start[inside], duration
         case [top, group, *_] if top in (EXPOSED, COMMUNICATION):
             operators = await group_operators(card, group, window, exposed=top == EXPOSED)
             return (await timeline_of(card)).texts, operators.name, operators.start, operators.duration

@@ -29,7 +29,7 @@ async def ai_core_frequency(workspace: Workspace, params: CardParams) -> Frequen
     if (frequency := await core_frequency(card)) is None:
         return FrequencyBody(card.rank_id)
     by_path, lane = (await timeline_of(card)).traits.frequency_by_path, frequency.lane
-    rank, thread = (card.db_path, "") if by_path else (card.rank_id, lane.thread_id)
+    rank, thread = (card.db_path, "") if by_path else (card.rank_id, lane.thread_name)
     return FrequencyBody(rank, lane.process_id, thread, frequency.throttled, frequency.drop)
 
 
