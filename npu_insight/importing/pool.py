@@ -14,13 +14,20 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
-from npu_insight.errors import InsightError
 from npu_insight.importing.worker import receive, send
 
 T = TypeVar("T")
 
 MAX_WORKERS = 8
 _START = "import sys; sys.path[:] = {path!r}; from npu_insight.importing.worker import main; main({preload!r})"
+
+
+# glibc would give the heap back after each piece of a trace and fault it in again, at a tenth of the import's time.
+_ALLOCATOR = {"MALLOC_TRIM_THRESHOLD_": str(32 << 20), "MALLOC_MMAP_THRESHOLD_": str(16 << 20)}
+
+
+class WorkerDied(Exception):
+    """The process that ran a task ended before the task did."""
 
 
 def default_workers() -> int:
@@ -43,6 +50,7 @@ class _Worker:
                 [sys.executable, "-c", _START.format(path=sys.path, preload=self._preload)],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
+                env={**_ALLOCATOR, **os.environ},
                 creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
             )
         return self._process
@@ -55,7 +63,7 @@ class _Worker:
             return receive(process.stdout)
         except (EOFError, OSError, ValueError):
             self.stop()
-            raise InsightError(
+            raise WorkerDied(
                 f"a worker process ended with status {process.wait()}; it was killed, or ran out of memory"
             ) from None
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from npu_insight.errors import InputError
 from npu_insight.parsers import text_export
-from npu_insight.parsers.base import Listing, Profile, natural, rank_beside
+from npu_insight.parsers.base import Kind, Listing, Profile, natural, rank_beside
 from npu_insight.storage.health import Health
 from npu_insight.storage.table import Part
 
@@ -130,6 +130,8 @@ class _Walk:
             if len(offers) > 1:
                 others = " or the ".join(name for name in offers if name != chosen)
                 profile.health.count("formats present", len(offers), f"read the {chosen}, not the {others}", warn=False)
+            if profile.kind is Kind.DATABASE:
+                profile.cluster = (self.root if self.root.is_dir() else self.root.parent).name
             _note_unanalysed(profile, listings[0].folder, self.root)
         self.found.profiles += offers[chosen]
         return True

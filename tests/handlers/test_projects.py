@@ -1,0 +1,120 @@
+import pytest
+
+from npu_insight.handlers.projects.opening import MAX_CARDS_AT_ONCE
+from npu_insight.protocol.client import CommandError
+from tests.inputs import small
+
+
+async def projects(client):
+    listed = (await client.call("files/getProjectExplorer"))["projectDirectoryList"]
+    return {
+        each["projectName"]: [c["rankId"] for tree in each["children"] for c in tree["children"]] for each in listed
+    }
+
+
+async def add(client, name, path, **more):
+    client.events.clear()
+    body = await client.call("import/action", projectName=name, path=[str(path)], **{"projectAction": 1, **more})
+    await client.wait_for("allPagesSuccess")
+    return body
+
+
+async def test_a_project_grows_is_renamed_and_is_deleted_without_touching_files(client, tmp_path):
+    first, second = small.rank(tmp_path, 0, 3), small.rank(tmp_path, 1, 4)
+    files = sorted(tmp_path.rglob("*"))
+    await add(client, "job", first)
+    body = await add(client, "job", second)
+    assert (body["reset"], [card["rankId"] for card in body["result"]]) == (False, ["0", "1"])
+    await client.call("files/updateProjectExplorer", oldProjectName="job", newProjectName="'; DROP TABLE inputs")
+    assert await projects(client) == {"'; DROP TABLE inputs": ["0", "1"]}
+    await client.call("files/deleteProjectExplorer", projectName="'; DROP TABLE inputs")
+    assert await projects(client) == {}
+    assert sorted(tmp_path.rglob("*")) == files
+
+
+async def test_a_rename_never_merges_projects(client, tmp_path):
+    await add(client, "a", small.rank(tmp_path, 0))
+    await add(client, "b", small.rank(tmp_path, 1))
+    with pytest.raises(CommandError, match="already"):
+        await client.call("files/updateProjectExplorer", oldProjectName="a", newProjectName="b")
+    assert await projects(client) == {"a": ["0"], "b": ["1"]}
+
+
+async def test_a_rank_stays_off_the_list_until_it_is_imported_again(client, tmp_path):
+    small.rank(tmp_path, 0), small.rank(tmp_path, 1)
+    tree = (await add(client, "job", tmp_path))["children"][0]
+    assert [child["fileDir"] for child in tree["children"]] == ["rank0_ascend_pt", "rank1_ascend_pt"]
+    await client.call("files/deleteProjectExplorer", projectName="job", dataPath=[tree["children"][0]["filePath"]])
+    assert len((await add(client, "job", tmp_path, projectAction=0))["result"]) == 1
+    assert await projects(client) == {"job": ["1"]}
+    await add(client, "job", tmp_path)
+    assert await projects(client) == {"job": ["0", "1"]}
+
+
+async def test_a_refused_import_leaves_all_as_it_was(client, tmp_path):
+    await add(client, "job", small.rank(tmp_path / "good", 0, 3))
+    with pytest.raises(CommandError, match=r"no profile in .*looked for .*saw 1 \.txt"):
+        await add(client, "job", small.write(tmp_path / "bad/notes.txt", "").parent, isConflict=True)
+    assert (await projects(client), await small.count(client)) == ({"job": ["0"]}, 3)
+
+
+async def test_ranks_share_a_time_axis_and_a_bad_one_fails_alone(client, tmp_path):
+    small.rank(tmp_path, 0, start=110), small.rank(tmp_path, 1, start=100)
+    small.write(small.rank(tmp_path, 2) / "ASCEND_PROFILER_OUTPUT/trace_view.json", "not a trace")
+    await client.open(tmp_path)
+    assert client.events["allPagesSuccess"][0]["minTime"] == "100000"
+    assert [event["rankId"] for event in client.events["parse/fail"]] == ["2"]
+    assert (await client.call("search/slice", rankId="0", searchContent="op", index=1))["startTime"] == 10_000
+
+
+async def test_a_large_job_is_imported_card_by_card(client, tmp_path):
+    for number in range(MAX_CARDS_AT_ONCE + 1):
+        small.rank(tmp_path, number, number + 1)
+    body = await client.open(tmp_path)
+    assert body.is_pending
+    assert [card.rank_id for card in body.result] == [str(number) for number in range(MAX_CARDS_AT_ONCE + 1)]
+    await client.call("parse/cards", cards=["10"])
+    await client.wait_for("allPagesSuccess")
+    assert [event["unit"]["metadata"]["cardId"] for event in client.events["parse/success"]] == ["10"]
+    assert await small.count(client, rankId="10") == 11
+
+
+async def test_a_baseline_is_a_card_of_its_own_aligned_with_the_open_run(client, tmp_path):
+    await client.open(small.rank(tmp_path / "new", 0, 3, start=1000))
+    baseline = await client.set_baseline(small.rank(tmp_path / "old", 0, 5, start=100))
+    offsets = (await client.wait_for("allPagesSuccess", 3))[-1]["cardOffsets"]
+    assert offsets == [{"cardId": "0", "offset": 900_000}, {"cardId": "Baseline_0", "offset": 0}]
+    assert await small.count(client, rankId=baseline.rank_id) == 5
+    await client.call("global/cancelBaseline")
+    with pytest.raises(CommandError, match="no card"):
+        await client.call("flow/categoryList", rankId=baseline.rank_id)
+
+
+async def test_an_alias_is_kept(client, tmp_path):
+    await client.open(path := small.rank(tmp_path, 0))
+    await client.call("unit/setCardAlias", rankId="0", cardAlias="slow 卡")
+    await client.open(path)
+    assert client.events["parse/success"][0]["unit"]["metadata"]["cardAlias"] == "slow 卡"
+
+
+async def test_a_loss_is_a_warning(client, tmp_path):
+    path = small.trace(tmp_path / "trace_view.json", 5)
+    path.write_bytes(path.read_bytes()[:-20])
+    await client.open(path)
+    assert (await small.count(client), len(client.warnings)) == (4, 1)
+
+
+async def test_removing_a_card_shortens_the_axis(client, tmp_path):
+    small.rank(tmp_path, 0, 2), small.rank(tmp_path, 1, 9)
+    await client.open(tmp_path)
+    assert await client.call("remote/delete", rankId=["1"]) == {"startTimeUpdated": True, "maxTimeStamp": 15_000}
+
+
+async def test_paths_are_checked_and_browsed(client, tmp_path):
+    await add(client, "job", path := small.rank(tmp_path, 0))
+    other = small.write(tmp_path / "trace.json", '{"profilingType": "op", "traceEvents": []}')
+    paths = [path, small.rank(tmp_path, 1), other, tmp_path / "absent"]
+    checks = [await client.call("files/checkProjectValid", projectName="job", dataPath=[str(each)]) for each in paths]
+    assert [check["result"] for check in checks] == [4, 0, 1, 2]
+    folder = await client.call("files/get", path=str(tmp_path))
+    assert [each["name"] for each in folder["childrenFolders"]] == ["rank0_ascend_pt", "rank1_ascend_pt"]

@@ -1,0 +1,46 @@
+import pytest
+
+from npu_insight.errors import InputError
+from npu_insight.parsers.discovery import discover
+from tests.inputs import small
+
+
+def test_hosts_with_ranks_come_in_numeric_order_and_are_named_apart(tmp_path):
+    for host, number in [("a", 10), ("a", 2), ("b", 2)]:
+        small.rank(tmp_path / host, number)
+    (tmp_path / "b/loop").symlink_to(tmp_path)
+    assert [profile.rank_id for profile in discover(tmp_path).profiles] == ["2", "10", "2_2"]
+
+
+def test_the_capture_inside_an_analysed_profile_is_not_a_second_card(tmp_path):
+    folder = small.rank(tmp_path, 0)
+    small.trace(folder / "PROF_1/mindstudio_profiler_output/msprof_20260101000000.json")
+    assert len(discover(tmp_path).profiles) == 1
+
+
+@pytest.mark.parametrize(
+    ("present", "read"),
+    [
+        (["20260101000000", "20260202000000"], ["20260202000000"]),
+        (["slice_10_20260101000002", "slice_2_20260101000001"], ["slice_2_20260101000001", "slice_10_20260101000002"]),
+        (["20260101000000", "slice_0_20260202000000"], ["slice_0_20260202000000"]),
+        (["slice_0_20260101000000", "slice_0_20260202000000"], ["slice_0_20260202000000"]),
+    ],
+)
+def test_slices_are_joined_and_an_older_export_is_left_out(tmp_path, present, read):
+    for name in present:
+        small.trace(tmp_path / f"msprof_{name}.json")
+    ((job,),) = [profile.jobs for profile in discover(tmp_path).profiles]
+    assert [path.name for path in job.files] == [f"msprof_{name}.json" for name in read]
+
+
+def test_each_device_of_a_capture_is_a_card(tmp_path):
+    small.write(tmp_path / "mindstudio_profiler_output/op_summary_20260101000000.csv", small.KERNEL_HEADER)
+    for device in (1, 0):
+        (tmp_path / f"device_{device}").mkdir()
+    assert [profile.jobs[0].options for profile in discover(tmp_path).profiles] == [{"device": 0}, {"device": 1}]
+
+
+def test_an_absent_path_is_named(tmp_path):
+    with pytest.raises(InputError, match="absent does not exist"):
+        discover(tmp_path / "absent")
