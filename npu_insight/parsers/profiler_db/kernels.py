@@ -54,6 +54,7 @@ def _compute(database: Database, tasks: Columns, info: Columns) -> pa.Table:
 def _communication(database: Database, operators: Columns) -> pa.Table:
     strings = database.strings
     columns = dict.fromkeys(_TEXTS, strings.array(np.full(len(operators["opName"]), NULL)))
+    columns["task_id"] = nullable(operators["taskId"])
     columns["name"] = names = strings.array(operators["opName"])
     if database.has("COMMUNICATION_OP", "opType"):
         columns["type"] = strings.array(operators["opType"])

@@ -9,7 +9,7 @@ from npu_insight.joins import Ints
 from npu_insight.parsers.base import Context, Job
 from npu_insight.parsers.profiler_db.database import Database, MissingColumn, nullable, open_database, select
 from npu_insight.storage.table import Table
-from npu_insight.storage.tables.memory import ALLOCATIONS, MEMORY_RECORDS, MODULE_MEMORY
+from npu_insight.storage.tables.memory import ALLOCATIONS, MEMORY_RECORDS, MODULE_MEMORY, PRECISION, Precision
 from npu_insight.storage.timeline.columns import to_coded, to_table, to_texts
 from npu_insight.storage.writer import StoreWriter
 
@@ -33,6 +33,7 @@ def parse(job: Job, out: StoreWriter, context: Context) -> None:
         MEMORY_RECORDS: _records,
         MODULE_MEMORY: _modules,
     }
+    out.put_document(PRECISION, Precision(size_digits=2, process_time_digits=2))
     with open_database(job, out.health, context) as database:
         if session := database.session():
             out.cover(*session)

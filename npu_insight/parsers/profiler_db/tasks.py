@@ -40,10 +40,11 @@ def read_compute(database: Database, tasks: Columns) -> tuple[Ints, Columns]:
 
 
 def read_operators(database: Database, all_tasks: Columns) -> Columns:
-    """This device's communication operators. Older exports name the device only in an operator's tasks."""
+    """This device's communication operators, each with its first task's id. Old exports name the device only there."""
     optional = "connectionId groupName opId relay retry dataType algType count opType deviceId"
     operators = database.read_spans("COMMUNICATION_OP", "opName", optional)
-    of_tasks = take(all_tasks["deviceId"], link(all_tasks["connectionId"], operators["connectionId"]), NULL)
+    first_task = link(all_tasks["connectionId"], operators["connectionId"])
+    operators["taskId"], of_tasks = (take(all_tasks[name], first_task, NULL) for name in ("taskId", "deviceId"))
     devices = np.where(operators["deviceId"] == NULL, of_tasks, operators["deviceId"])
     return select(operators, database.is_mine(devices, "COMMUNICATION_OP"))
 
