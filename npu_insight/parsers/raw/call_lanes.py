@@ -11,21 +11,16 @@ from npu_insight.parsers.raw.keys import Ints, Mask, as_of, order_by, pick
 from npu_insight.parsers.raw.text import Text
 from npu_insight.parsers.raw.tracks import CANN, Flows, Slices, flows, host_process, thread_name
 
-PREFIXES = {
-    codes.ACL_LEVEL: "AscendCL",
-    codes.MODEL_LEVEL: "Model",
-    codes.NODE_LEVEL: "Node",
-    codes.COMMUNICATION_LEVEL: "Communication",
-    codes.RUNTIME_LEVEL: "Runtime",
-}
+PREFIXES = {"acl": "AscendCL", "model": "Model", "node": "Node", "communication": "Communication", "runtime": "Runtime"}
 
 
 @dataclass(frozen=True)
 class CallLanes:
     """The calls that are shown."""
 
-    calls: Calls
     slices: Slices
+    connections: Ints
+    """For each slice, its row among the calls."""
     rows: Ints
     """For each connection id, its row among the slices, or -1."""
 
@@ -44,22 +39,20 @@ def call_lanes(host: Host) -> CallLanes:
     rows = np.full(len(calls), -1)
     rows[shown] = np.arange(len(shown))
     calls = calls[shown]
-    name, is_acl = calls.name, calls.level == codes.ACL_LEVEL
-    acl_class = Text.named(lambda code: codes.ACL_CLASSES.get(code, str(code)), calls.type >> 16)
+    is_acl = calls.level == codes.ACL_LEVEL
+    acl_class = Text.coded(codes.ACL_CLASSES, calls.type >> 16)
+    name, level = calls.name, Text.coded(codes.LEVELS, calls.level)
     args = {
         "Thread Id": calls.thread,
         "Mode": calls.type_name.replaced(is_acl, acl_class),
-        "level": Text.coded(codes.LEVELS, calls.level),
+        "level": level,
         "id": calls.type_name.replaced(~is_acl, "0"),
         "item_id": calls.item_name,
         "connection_id": shown,
     }
-    title = Text.named(
-        lambda both: f"{PREFIXES.get(both >> 32, 'Api')}@{name.values[both & 0xFFFFFFFF]}",
-        calls.level << 32 | name.codes,
-    )
+    title = level.map(lambda text: f"{PREFIXES.get(text, 'Api')}@").followed_by(name)
     process = host_process(host.folder, "CANN", CANN)
-    return CallLanes(calls, Slices(process, calls.thread, thread_name, title, start[shown], end[shown], args), rows)
+    return CallLanes(Slices(process, calls.thread, thread_name, title, start[shown], end[shown], args), shown, rows)
 
 
 def _in_model_loads(calls: Calls) -> Mask:

@@ -22,6 +22,8 @@ class Partial(NamedTuple):
 def arrow_column(column: NDArray[Any] | Text | Partial) -> pa.Array:
     if isinstance(column, Text):
         return column.arrow()
+    if isinstance(column, Partial) and column.known.all():
+        return to_arrow(column.values)
     if isinstance(column, Partial):
         values, validity = to_arrow(column.values), pa.py_buffer(np.packbits(column.known, bitorder="little"))
         return pa.Array.from_buffers(values.type, len(values), [validity, values.buffers()[1]])

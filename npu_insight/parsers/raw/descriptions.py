@@ -92,7 +92,7 @@ def captured_descriptions(host: Host, device: Folder) -> tuple[Records, Descript
 
 def _node_descriptions(host: Host, records: Records, stream: str) -> tuple[Ints, Ints, Descriptions]:
     state = "static" if stream.startswith("unaging") else "dynamic"
-    unknown = Tensors(*[Text.repeated(codes.NOT_AVAILABLE, len(records))] * 6)
+    unknown = Tensors.unknown(len(records))
     return (
         host.at(codes.NODE_LEVEL).owners(records),
         ints(records["name"]),

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from npu_insight.parsers.raw.folder import Folder
+from npu_insight.parsers.raw.keys import ints
 from npu_insight.parsers.raw.layout import host_file
 from npu_insight.parsers.raw.slices import stream_bytes
 from npu_insight.parsers.raw.text import Text
@@ -29,7 +30,7 @@ class Dictionaries:
 
     def names(self, keys: NDArray[Any]) -> Text:
         """The text of each hash."""
-        return Text.named(self.name, keys.astype(np.uint64))
+        return Text.named(self.name, ints(keys).view(np.uint64))
 
     def type_name(self, level: int, code: int) -> str:
         return self.types.get((level, code), str(code))

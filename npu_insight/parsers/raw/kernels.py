@@ -53,7 +53,9 @@ def kernel_table(host: Host, device: Device) -> pa.Table:
     }
     pmu = read_pmu(host, device.folder, device.tasks, operators)
     measured = pick(pmu.measured, operator, False)
+    zeros = np.zeros(len(order))
     for name in list(pmu.columns):
-        values = pick(pmu.columns.pop(name), operator, 0).astype(np.float64, copy=False).round(3)
+        values = pmu.columns.pop(name)
+        values = values.take(operator).astype(np.float64, copy=False).round(3) if values.any() else zeros
         columns[name] = Partial(values, measured & ~np.isnan(values))
     return arrow_table(columns)

@@ -12,6 +12,7 @@ Ints = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 Key = Sequence[NDArray[Any]]
 _ROOM = 1 << 62
+_SAMPLED = 4099
 
 
 def ints(values: NDArray[Any]) -> Ints:
@@ -21,15 +22,25 @@ def ints(values: NDArray[Any]) -> Ints:
 
 def pick(values: NDArray[Any], rows: Ints, default: float = -1) -> NDArray[Any]:
     """`values[rows]`, with `default` where a row is -1."""
-    return take(values, rows, default)
+    return take(values, rows, default) if len(values) else np.full(len(rows), default, values.dtype)
+
+
+def distinct(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.int32]]:
+    """The distinct values in order, and each row's place among them. Quick where they are few."""
+    found = np.unique(values[:: max(1, len(values) // _SAMPLED)])
+    if len(found) == 1 and (values == found[0]).all():
+        return found, np.zeros(len(values), np.int32)
+    found = np.union1d(found, values[~np.isin(values, found)]) if len(values) >= 2 * _SAMPLED else np.sort(found)
+    return found, np.searchsorted(found, values).astype(np.int32)
 
 
 def packed(*sides: Key) -> list[Ints]:
     """For each side, one number per row. They compare, across the sides too, as the rows' keys do."""
     sizes = [len(side[0]) for side in sides]
     total, room = np.zeros(sum(sizes), np.int64), 1
+    scratch = np.empty_like(total)
     for parts in zip(*sides, strict=True) if len(total) else ():
-        column = np.concatenate(parts, dtype=np.int64, casting="unsafe")
+        column = np.concatenate(parts, out=scratch, casting="unsafe")
         low = int(column.min())
         width = int(column.max()) - low + 1
         if width == 1:
@@ -48,6 +59,10 @@ def packed(*sides: Key) -> list[Ints]:
 def order_by(*key: NDArray[Any]) -> Ints:
     """The rows in order of a key; equal rows keep their order."""
     return np.argsort(packed(key)[0], kind="stable")
+
+
+def is_sorted(values: NDArray[Any]) -> bool:
+    return bool((values[1:] >= values[:-1]).all())
 
 
 def starts_of_runs(*key: NDArray[Any]) -> Mask:
@@ -76,7 +91,7 @@ def occurrence(*key: NDArray[Any]) -> Ints:
 
 def last_match(key: Key, wanted: Key) -> Ints:
     """For each wanted key, the last row that has it."""
-    if not len(key[0]):
+    if not (len(key[0]) and len(wanted[0])):
         return np.full(len(wanted[0]), -1)
     keys, sought = packed(key, wanted)
     rows = _last_up_to(keys, sought)
@@ -90,7 +105,7 @@ def nth_match(key: Key, wanted: Key, nth: Ints) -> Ints:
 
 def as_of(key: Key, time: NDArray[Any], wanted: Key, when: NDArray[Any]) -> Ints:
     """For each wanted key, its latest row whose time is not after `when`."""
-    if not len(time):
+    if not (len(time) and len(when)):
         return np.full(len(when), -1)
     keys, sought = packed(key, wanted)
     rows = _last_up_to(*packed((keys, time), (sought, when)))
@@ -104,10 +119,12 @@ def spread(counts: Ints) -> tuple[Ints, Ints]:
 
 
 def _last_up_to(keys: Ints, sought: Ints) -> Ints:
+    if is_sorted(keys):
+        return np.searchsorted(keys, sought, side="right") - 1
     order = np.argsort(keys, kind="stable")
     return pick(order, np.searchsorted(keys[order], sought, side="right") - 1)
 
 
 def _ranks(values: Ints) -> tuple[Ints, int]:
-    distinct, ranks = np.unique(values, return_inverse=True)
-    return ranks, len(distinct)
+    found, ranks = np.unique(values, return_inverse=True)
+    return ranks, len(found)

@@ -1,5 +1,7 @@
 """From a core's event counts to the metrics of each metric set."""
 
+import functools
+import operator
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -23,7 +25,7 @@ class Counts:
 
     events: list[int]
     counters: NDArray[np.uint64]
-    """A column for each event."""
+    """A row for each event."""
     cycles: Ints
     time_us: Floats
 
@@ -31,7 +33,8 @@ class Counts:
         """The first of these sums whose events were all collected."""
         for weights in alternatives:
             if weights.keys() <= set(self.events):
-                return np.asarray(sum(self.counters[:, self.events.index(e)] * float(w) for e, w in weights.items()))
+                terms = (self.counters[self.events.index(event)] * float(by) for event, by in weights.items())
+                return np.asarray(functools.reduce(operator.iadd, terms))
         return None
 
 
@@ -198,7 +201,7 @@ def metrics(chip: int, metric_set: str, counts: Counts, mhz: float) -> dict[str,
     """The metrics whose events were collected, by column name. A set that is not known gives the raw counts."""
     found = {name: values for name, values in _metrics(chip, metric_set, counts, mhz) if values is not None}
     raw = (f"r{event:x}" for event in counts.events)
-    return found or {name: counts.counters[:, column].astype(np.float64) for column, name in enumerate(raw)}
+    return found or {name: counts.counters[row].astype(np.float64) for row, name in enumerate(raw)}
 
 
 def _metrics(chip: int, metric_set: str, counts: Counts, mhz: float) -> Iterator[tuple[str, Floats | None]]:

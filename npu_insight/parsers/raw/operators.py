@@ -14,7 +14,7 @@ from npu_insight.parsers.raw.descriptions import (
 )
 from npu_insight.parsers.raw.folder import Folder
 from npu_insight.parsers.raw.host import Host
-from npu_insight.parsers.raw.keys import Ints, Mask, ints, last_match, pick
+from npu_insight.parsers.raw.keys import Ints, Mask, ints, is_sorted, last_match, pick
 from npu_insight.parsers.raw.layouts.device import BLOCK_COUNT
 from npu_insight.parsers.raw.rows import Rows
 from npu_insight.parsers.raw.slices import read
@@ -54,7 +54,7 @@ class Operators(Rows):
 
 def find_operators(host: Host, device: Folder, tasks: Tasks) -> Operators:
     found = Operators.joined([_of_nodes(host, device, tasks), _without_nodes(host, device, tasks)])
-    if (np.diff(found.task) < 0).any():
+    if not is_sorted(found.task):
         found = found[np.argsort(found.task, kind="stable")]
     about = found.about
     if host.folder.is_level_0:

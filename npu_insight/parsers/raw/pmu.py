@@ -21,6 +21,7 @@ from npu_insight.parsers.raw.slices import read, read_kinds, select
 from npu_insight.parsers.raw.task_ids import STREAM_MASK, unpack_ids
 from npu_insight.parsers.raw.tasks import Tasks
 
+ROWS_IN_CACHE = 1 << 13
 OVERFLOW = 4
 FFTS_CUBE, FFTS_PLUS, FFTS_MIXED_CUBE = 0, 4, 5
 SUBTASK_CUBE, SUBTASK_MIXED_CUBE, SUBTASK_MIXED_VECTOR = 0, 6, 7
@@ -137,7 +138,7 @@ class _Reader:
             return
         owners, mix_blocks = self._owners(blocks), self.operators.mix_blocks
         counted = pick(mixed, owners, False) & (occurrence(owners) < pick(mix_blocks, owners, 0))
-        np.add.at(side.counters, owners[counted], blocks["counters"][counted])
+        np.add.at(side.counters.T, owners[counted], blocks["counters"][counted])
         np.add.at(side.cycles, owners[counted], ints(blocks["cycles"][counted]))
         side.time_us[mixed] = self._core_time(side.cycles, mix_blocks, cores, mhz)[mixed]
 
@@ -148,19 +149,30 @@ class _Reader:
 
 def _counted(records: Records, rows: Ints) -> tuple[NDArray[np.uint64], Ints]:
     counters = np.zeros((len(rows), *records.dtype["counters"].shape), np.uint64)
-    found = np.flatnonzero(rows >= 0)
-    counters[found] = records["counters"][rows[found]]
-    return counters, pick(ints(records["cycles"]), rows, 0)
+    cycles, found = np.zeros(len(rows), np.int64), np.flatnonzero(rows >= 0)
+    for some in np.array_split(found, len(found) // ROWS_IN_CACHE + 1):
+        counters[some], cycles[some] = records["counters"][rows[some]], records["cycles"][rows[some]]
+    return counters.T, cycles
 
 
 def _metrics(device: Folder, side: Side, prefix: str) -> dict[str, Floats]:
     listed = str(device.sample.get(f"{prefix}_profiling_events") or "")
     try:
-        events = [int(event, 16) for event in listed.split(",") if event.strip()][: side.counters.shape[1]]
+        events = [int(event, 16) for event in listed.split(",") if event.strip()][: len(side.counters)]
     except ValueError:
         raise InputError(f"{device.file('sample.json')}: {prefix}_profiling_events is not a list of codes") from None
-    counts = Counts(events, side.counters, side.cycles, side.time_us)
-    return metrics(device.chip, str(device.sample.get(f"{prefix}_metrics")), counts, device.hardware("aic_frequency"))
+    metric_set, mhz = str(device.sample.get(f"{prefix}_metrics")), device.hardware("aic_frequency")
+
+    def of_rows(rows: slice) -> dict[str, Floats]:
+        counts = Counts(events, side.counters[:, rows], side.cycles[rows], side.time_us[rows])
+        return metrics(device.chip, metric_set, counts, mhz)
+
+    columns = {name: np.zeros(len(side.cycles)) for name in of_rows(slice(0))}
+    for first in range(0, len(side.cycles), ROWS_IN_CACHE):
+        rows = slice(first, first + ROWS_IN_CACHE)
+        for name, values in of_rows(rows).items() if side.cycles[rows].any() else ():
+            columns[name][rows] = values
+    return columns
 
 
 def _one_core(device: Folder, side: Side) -> dict[str, NDArray[Any]]:

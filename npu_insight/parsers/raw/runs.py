@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from npu_insight.parsers.raw import chips, codes
 from npu_insight.parsers.raw.folder import Folder
 from npu_insight.parsers.raw.host import Host
-from npu_insight.parsers.raw.keys import Ints, Key, Mask, ints, order_by, packed
+from npu_insight.parsers.raw.keys import Ints, Key, Mask, ints, is_sorted, order_by, packed
 from npu_insight.parsers.raw.layout import Records
 from npu_insight.parsers.raw.layouts.device import HWTS_LOG, SUBTASK_LOG, TASK_LOG, TASK_LOG_950, TASK_STATE
 from npu_insight.parsers.raw.rows import Rows
@@ -45,7 +45,7 @@ def read_runs(host: Host, device: Folder) -> Runs:
         tasks, subtasks = read_kinds(device, [TASK_LOG_950 if device.chip in chips.A950 else TASK_LOG, SUBTASK_LOG])
         parts = [_stars_tasks(host, device, tasks), _subtasks(host, device, subtasks)]
     runs = Runs.joined(parts)
-    return runs[np.argsort(runs.begin, kind="stable")]
+    return runs if is_sorted(runs.begin) else runs[np.argsort(runs.begin, kind="stable")]
 
 
 def paired(key: Key, tick: NDArray[Any], is_end: Mask) -> tuple[Ints, Ints]:

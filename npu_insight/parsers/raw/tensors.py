@@ -12,6 +12,7 @@ from npu_insight.parsers.raw.layout import Records
 from npu_insight.parsers.raw.layouts.host import TENSOR
 from npu_insight.parsers.raw.rows import Rows
 from npu_insight.parsers.raw.text import Text
+from npu_insight.storage.timeline.columns import to_numpy
 
 WORDS = TENSOR.itemsize // 4
 
@@ -26,6 +27,10 @@ class Tensors(Rows):
     output_shapes: Text
     output_types: Text
     output_formats: Text
+
+    @classmethod
+    def unknown(cls, rows: int) -> "Tensors":
+        return cls(*[Text.repeated(codes.NOT_AVAILABLE, rows)] * len(fields(cls)))
 
     def columns(self) -> dict[str, Text]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
@@ -43,10 +48,12 @@ def inline_tensors(records: Records) -> tuple[Records, Ints]:
 
 def describe(tensors: Records, counts: Ints) -> Tensors:
     """The text for operators that each have the next `counts` of the tensors. Each distinct list is spelled once."""
+    if not len(tensors):
+        return Tensors.unknown(len(counts))
     offsets = np.concatenate([[0], np.cumsum(counts)]) * TENSOR.itemsize
     buffers = [None, pa.py_buffer(offsets), pa.py_buffer(np.ascontiguousarray(tensors).view(np.uint8))]
     lists = pa.Array.from_buffers(pa.large_binary(), len(counts), buffers).dictionary_encode()
-    which = np.from_dlpack(lists.indices) if len(counts) else np.empty(0, np.int32)
+    which = to_numpy(lists.indices)
     spelled = [_spelled(each) for each in lists.dictionary.to_pylist()]
     return Tensors(*(Text(which, [texts[column] for texts in spelled]) for column in range(6)))
 

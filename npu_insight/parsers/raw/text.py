@@ -9,7 +9,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from npu_insight.parsers.raw.codes import NOT_AVAILABLE
-from npu_insight.parsers.raw.keys import Ints, Mask, grouped, pick
+from npu_insight.parsers.raw.keys import Ints, Mask, distinct, grouped, pick
 from npu_insight.storage.timeline.columns import to_coded
 
 
@@ -32,8 +32,8 @@ class Text:
     def named(cls, name: Callable[..., str], *keys: NDArray[Any]) -> "Text":
         """`name(*key)` for each row of the key columns."""
         if len(keys) == 1:
-            distinct = np.sort(np.unique(keys[0]))
-            return cls(np.searchsorted(distinct, keys[0]).astype(np.int32), list(map(name, distinct.tolist())))
+            found, codes = distinct(np.ascontiguousarray(keys[0]))
+            return cls(codes, list(map(name, found.tolist())))
         group, first = grouped(*keys)
         return cls(group.astype(np.int32), list(map(name, *(key[first].tolist() for key in keys))))
 
@@ -57,17 +57,28 @@ class Text:
 
     def pick(self, rows: Ints, default: str = NOT_AVAILABLE) -> "Text":
         """These rows, with `default` where a row is -1."""
+        if len(self.values) == 1 and rows.min(initial=0) >= 0:
+            return Text.repeated(self.values[0], len(rows))
+        if set(self.values) <= {default}:
+            return Text.repeated(default, len(rows))
         return Text(pick(self.codes, rows, len(self.values)), [*self.values, default])
 
     def test(self, holds: Callable[[str], bool]) -> Mask:
         """Which rows satisfy a condition."""
-        return np.array([holds(text) for text in self.values], bool)[self.codes]
+        answers = np.array([holds(text) for text in self.values], bool)
+        return answers.take(self.codes) if answers.any() else np.zeros(len(self), bool)
 
     def among(self, *texts: str) -> Mask:
         return self.test(frozenset(texts).__contains__)
 
     def map(self, change: Callable[[str], str]) -> "Text":
         return Text(self.codes, [change(text) for text in self.values])
+
+    def followed_by(self, other: "Text") -> "Text":
+        """Each row's text, and then that of the other column."""
+        width = len(other.values)
+        pairs = self.codes * np.int64(width) + other.codes
+        return Text.named(lambda pair: self.values[pair // width] + other.values[pair % width], pairs)
 
     def replaced(self, where: Mask, other: "Text | str") -> "Text":
         """This column, with the text of `other` in the chosen rows."""
@@ -80,11 +91,13 @@ class Text:
 
     def compact(self) -> "Text":
         """The same rows, with each value once, and only those in use."""
+        if len(self) and (self.codes == self.codes[0]).all():
+            return Text.repeated(self.values[self.codes[0]], len(self))
         numbers: dict[str, int] = {}
         renumbered = np.zeros(len(self.values), np.int32)
         used = np.flatnonzero(np.bincount(self.codes, minlength=len(self.values)))
         renumbered[used] = [numbers.setdefault(self.values[code], len(numbers)) for code in used.tolist()]
-        return Text(renumbered[self.codes], list(numbers))
+        return Text(renumbered.take(self.codes), list(numbers))
 
     def arrow(self) -> pa.Array:
         compact = self.compact()

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from npu_insight.parsers.raw.folder import Folder
-from npu_insight.parsers.raw.keys import Ints
+from npu_insight.parsers.raw.keys import Ints, starts_of_runs
 from npu_insight.parsers.raw.text import Text
 
 HOST_SLOT = 31
@@ -58,7 +58,8 @@ class Slices:
         return len(self.start)
 
     def threads(self) -> dict[int, str]:
-        return {tid: self.thread_name(tid) for tid in sorted(np.unique(self.thread).tolist())}
+        firsts = self.thread[starts_of_runs(self.thread)]
+        return {tid: self.thread_name(tid) for tid in sorted(np.unique(firsts).tolist())}
 
 
 @dataclass(frozen=True)
