@@ -46,7 +46,7 @@ class _Tracer:
 
     async def _device_side(self) -> list[Ints]:
         """The CANN call, launch and task of each chain, and whether it is aclop's. Those of aclop come first."""
-        to_device = await self._arrows("HostToDevice", f"{names.LAUNCH}|{names.ACLNN}", Layer.CANN)
+        to_device = await self._arrows("HostToDevice", names.LAUNCH, Layer.CANN)
         calls, launches = await self._named(names.ACLOP, Layer.CANN), await self._named(names.LAUNCH, Layer.CANN)
         api, launch = await compute(len(launches), lambda: launches_inside(calls, launches))
         aclop = api, launch, to_device.targets(launch), np.ones(len(api), bool)
@@ -60,12 +60,15 @@ class _Tracer:
         return [np.concatenate(pair) for pair in zip(aclop, aclnn, strict=True)]
 
     async def _arrows(self, category: str, pattern: str, layer: Layer) -> Arrows:
-        """The flows that reach the window from slices of such a name."""
+        """The flows that reach the window; or, tracing from the host, that leave its slices of such a name."""
         found = await arrows(self._timeline, category)
         if self._timeline.traits.launches_from_host:
             return found.leaving(await self._named(pattern, layer))
-        sources = await named(self._timeline, pattern, threads(self._card, self._timeline, layer))
-        return found.ending_in(self._window).leaving(sources)
+        found = found.ending_in(self._window)
+        # A flow that starts after the last slice of its lane began has lost its own slice to the capture's end.
+        ends = np.array([lane.first_slice + lane.slices - 1 for lane in self._timeline.lanes], np.int64)
+        (last_start,) = await self._timeline.columns(["start"], ends[self._timeline.lane_numbers(found.source)])
+        return found.where(found.source_time <= last_start)
 
     async def _named(self, pattern: str, *layers: Layer) -> Slices:
         lanes = threads(self._card, self._timeline, *layers)

@@ -41,16 +41,17 @@ class Arrows(NamedTuple):
     target: Ints
     target_time: Ints
 
+    def where(self, kept: Ints) -> "Arrows":
+        return Arrows(*(column[kept] for column in self))
+
     def ending_in(self, window: Window) -> "Arrows":
         """Those that join two slices, and have at least one end in the window."""
         inside = window.holds(self.source_time, self.source_time) | window.holds(self.target_time, self.target_time)
-        kept = inside & (self.source >= 0) & (self.target >= 0)
-        return Arrows(*(column[kept] for column in self))
+        return self.where(inside & (self.source >= 0) & (self.target >= 0))
 
     def leaving(self, slices: Slices) -> "Arrows":
         """Those that start on one of these slices."""
-        kept = lookup(slices.id, self.source) >= 0
-        return Arrows(*(column[kept] for column in self))
+        return self.where(lookup(slices.id, self.source) >= 0)
 
     def sources(self, targets: Ints) -> Ints:
         return take(self.source, lookup(self.target, targets), -1)
