@@ -61,7 +61,7 @@ async def more_info(workspace: Workspace, params: MemberParams) -> MemberPage:
 def _members(sheet: OperatorSheet, params: MemberParams, query: Query) -> MemberPage:
     by_shape = params.group is Group.SHAPE
     wanted = {"name": params.op_name, "input_shapes": params.shape} if by_shape else {"type": params.op_type}
-    if params.acc_core:
+    if params.acc_core and params.group is not Group.COMMUNICATION_TYPE:
         wanted["core"] = params.acc_core
     for field, text in wanted.items():
         sheet.rows = sheet.rows[equals(sheet.table[field], text)[sheet.rows]]

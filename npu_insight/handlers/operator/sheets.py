@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from npu_insight.analysis.comparison import Pairs, pair_rows, rows_at
+from npu_insight.analysis.comparison import Pairs, group_codes, pair_rows, rows_at
 from npu_insight.analysis.operators import longest_rows
 from npu_insight.analysis.paging import Rows, contains, page_rows, page_slice, sort_keys
 from npu_insight.errors import RequestError
@@ -136,7 +136,10 @@ class Comparison:
 
     def _keys(self, pairs: Pairs, field: str) -> NDArray[Any]:
         if self.ours.is_text(field):
-            return sort_keys(pairs.either(self.ours.table[field], self.theirs.table[field]))
+            ours, theirs = self.ours.table[field], self.theirs.table[field]
+            if field in self.ours.identity:
+                return sort_keys(pairs.either(ours, theirs))
+            return group_codes([rows_at(ours, pairs.compare), rows_at(theirs, pairs.baseline)])[0]
         difference = pairs.difference(self.ours.figures(field), self.theirs.figures(field), self.ours.ABSENT)
         return np.round(difference, 3)
 

@@ -64,7 +64,7 @@ class OperatorSheet(Sheet):
         return cells | self._metric_cells(rows if self.with_metrics else np.full_like(rows, ABSENT))
 
     def contrast(self, field: str, ours: str, theirs: str) -> str:
-        if field == "name":
+        if field in self.identity:
             return ours or theirs
         try:
             return f"{ours}->{theirs}" if field in _OPERATOR_TEXTS else f"{float(ours) - float(theirs):.3f}"
