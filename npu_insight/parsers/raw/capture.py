@@ -29,15 +29,15 @@ class Capture:
         if host is None and not self.devices:
             raise InputError(f"{path} is no raw capture: it has neither host/info.json nor device_N/info.json.N")
         # A capture of the system alone has no host folder, but each device's folder ties the host's clock too.
-        self.host = Host(host or self.devices[0])
-        if (chip := self.host.folder.chip) not in chips.ALL:
-            raise InputError(f"{self.host.folder.file('info.json')}: unknown chip (platform_version {chip})")
+        host = host or self.devices[0]
+        self.host = Host(host)
+        for folder in self.devices or [host]:
+            if folder.chip not in chips.WITH_TASKS:
+                kind = "chips whose tasks are not decoded" if folder.chip in chips.ALL else "unknown chips"
+                health.count(kind, 1, f"platform_version {folder.chip} in {folder.path.name}")
 
     def device(self, folder: Folder) -> Device:
         """Decode the tasks of one of `devices`."""
-        if folder.chip not in chips.WITH_TASKS:
-            detail = f"{folder.path.name} has platform_version {folder.chip}"
-            folder.health.count("devices whose chip's tasks are not decoded", 1, detail)
         return Device(self.host, folder)
 
     @cached_property

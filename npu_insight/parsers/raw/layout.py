@@ -73,7 +73,9 @@ class Layout:
 
     def streams(self, folder: Folder) -> list[str]:
         """The names of the folder's byte streams that hold this kind."""
-        if folder.chip not in self.chips or (self.when and not self.when(folder)):
+        # What the host's software writes for every chip, it writes for one that is not known too.
+        is_general = self.magic == HOST_MAGIC and self.chips == chips.ALL
+        if not (is_general or folder.chip in self.chips) or (self.when and not self.when(folder)):
             return []
         return [name for name in folder.streams if re.fullmatch(self.file, name)]
 

@@ -1,5 +1,6 @@
 """Importing one device of a raw capture, together with its host."""
 
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pyarrow as pa
@@ -27,18 +28,28 @@ def parse(job: Job, out: StoreWriter, context: Context) -> None:
 
 def _decode(path: Path, device: int | None, out: StoreWriter, timeline: Timeline, context: Context) -> None:
     capture = Capture(path, out.health)
-    timeline.add(capture.host_tracks())
+    folder = next((each for each in capture.devices if each.device == device), None)
+    if folder is None:
+        timeline.add(capture.host_tracks())
+    else:
+        _decode_tasks(capture, folder, out, timeline, context)
+        _decode_memory(capture, folder, out)
     _append(out, STATIC_MEMORY, static_memory(capture.host))
-    context.progress(0.2)
-    for folder in capture.devices:
-        if folder.device == device:
-            _decode_device(capture, folder, out, timeline)
 
 
-def _decode_device(capture: Capture, folder: Folder, out: StoreWriter, timeline: Timeline) -> None:
-    device = capture.device(folder)
-    _append(out, KERNELS, kernel_table(capture.host, device))
-    timeline.add(capture.device_tracks(device))
+def _decode_tasks(capture: Capture, folder: Folder, out: StoreWriter, timeline: Timeline, context: Context) -> None:
+    """Array operations release the interpreter's lock, so a second thread decodes while this one writes."""
+    with ThreadPoolExecutor(1) as helper:
+        decoding = helper.submit(capture.device, folder)
+        timeline.add(capture.host_tracks())
+        device = decoding.result()
+        context.progress(0.4)
+        kernels = helper.submit(kernel_table, capture.host, device)
+        timeline.add(capture.device_tracks(device))
+        _append(out, KERNELS, kernels.result())
+
+
+def _decode_memory(capture: Capture, folder: Folder, out: StoreWriter) -> None:
     for table, rows in memory_tables(capture.host, folder).items():
         _append(out, table, rows)
         if "time" in rows.column_names and len(rows):
