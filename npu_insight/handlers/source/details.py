@@ -12,6 +12,7 @@ from npu_insight.importing.workspace import Workspace
 from npu_insight.protocol.registry import NoData, command
 from npu_insight.protocol.types import details as wire
 from npu_insight.protocol.types.common import CardParams, encoded
+from npu_insight.protocol.types.compared import Compared
 from npu_insight.storage.operator import details
 from npu_insight.storage.operator.details import real, whole
 from npu_insight.storage.store import Store
@@ -70,7 +71,7 @@ async def _workload(store: Store, baseline: Store | None) -> wire.WorkloadBody:
             theirs = {_name(load): load for load in (await read(baseline, kind) or kind()).subblock_detail}
             lists.append(wire.WorkloadList([_beside(item, theirs.get(_name(item))) for item in items]))
         else:
-            lists.append(wire.WorkloadList([wire.Sides(item, nothing, nothing) for item in items], ours.advice))
+            lists.append(wire.WorkloadList([Compared(item, nothing, nothing) for item in items], ours.advice))
     return wire.WorkloadBody(sorted(blocks, key=lambda block: (whole(block) or 0, block)), *lists)
 
 
@@ -82,13 +83,13 @@ def _workload_item(load: details.Workload) -> wire.WorkloadItem:
     return wire.WorkloadItem(*_name(load), wire.WORKLOAD_UNITS.get(load.unit, ""), load.value, load.origin_value)
 
 
-def _beside(ours: wire.WorkloadItem, load: details.Workload | None) -> wire.Sides[wire.WorkloadItem]:
+def _beside(ours: wire.WorkloadItem, load: details.Workload | None) -> Compared[wire.WorkloadItem]:
     if load is None:
         blank = wire.WorkloadItem(*_name(ours), ours.unit)
-        return wire.Sides(ours, blank, blank)
+        return Compared(ours, blank, blank)
     theirs = _workload_item(load)
     value, origin = text_difference(ours.value, theirs.value), text_difference(ours.origin_value, theirs.origin_value)
-    return wire.Sides(ours, theirs, replace(theirs, value=value, origin_value=origin))
+    return Compared(ours, theirs, replace(theirs, value=value, origin_value=origin))
 
 
 @command("source/details/interCoreLoadAnalysis")
@@ -136,7 +137,7 @@ def _sub_core(
 ) -> wire.SubCore:
     metrics = []
     for index, (value, scale) in enumerate(zip(_metrics(part), scales[part.subcore_type], strict=True)):
-        sides = wire.Sides(value, baseline[index], value - baseline[index]) if baseline else wire.Sides(value, 0, 0)
+        sides = Compared(value, baseline[index], value - baseline[index]) if baseline else Compared(value, 0, 0)
         metrics.append(wire.CoreMetric(sides, scale[value]))
     metrics[-1].level = 0  # instructions per cycle are shown, but never ranked
     return wire.SubCore(name, *metrics)
@@ -169,5 +170,5 @@ async def stall_reasons(workspace: Workspace, params: wire.DetailsParams) -> wir
     rows = []
     for name in ours and ours | theirs:
         now, before = ours.get(name, 0), theirs.get(name, 0)
-        rows.append(wire.Sides(*(wire.StallReason(name, value) for value in (now, before, now - before))))
+        rows.append(Compared(*(wire.StallReason(name, value) for value in (now, before, now - before))))
     return wire.StallReasonsBody("count", rows)

@@ -9,6 +9,7 @@ from npu_insight.handlers.source.sides import read, read_both
 from npu_insight.importing.workspace import Workspace
 from npu_insight.protocol.registry import command
 from npu_insight.protocol.types import details as wire
+from npu_insight.protocol.types.compared import Compared
 from npu_insight.storage.operator import details
 from npu_insight.storage.store import Store
 
@@ -52,22 +53,20 @@ def _graph(ours: details.MemoryMap, theirs: details.MemoryMap | None) -> wire.Me
     )
 
 
-def _rates(kind: type[Rate], ours: details.Record, theirs: details.Record | None) -> wire.Sides[Rate]:
+def _rates(kind: type[Rate], ours: details.Record, theirs: details.Record | None) -> Compared[Rate]:
     now = astuple(ours)
     before = astuple(theirs) if theirs else ()
-    return wire.Sides(kind(*now), kind(*before), kind(*map(text_difference, now, before)))
+    return Compared(kind(*now), kind(*before), kind(*map(text_difference, now, before)))
 
 
-def _links(ours: list[details.MemoryPath], theirs: list[details.MemoryPath]) -> list[wire.Sides[wire.MemoryLink]]:
+def _links(ours: list[details.MemoryPath], theirs: list[details.MemoryPath]) -> list[Compared[wire.MemoryLink]]:
     """The open profile's paths, and then those that only the baseline has."""
     unmatched = {path.memory_path: _link(path) for path in theirs}
     links = []
     for link in map(_link, ours):
         other = unmatched.pop(link.memory_path, None)
-        links.append(
-            wire.Sides(link, other or _NO_LINK, _link_difference(link, other) if other else _NO_LINK_DIFFERENCE)
-        )
-    return links + [wire.Sides(_NO_LINK, other, _NO_LINK) for other in unmatched.values()]
+        links.append(Compared(link, other or _NO_LINK, _link_difference(link, other) if other else _NO_LINK_DIFFERENCE))
+    return links + [Compared(_NO_LINK, other, _NO_LINK) for other in unmatched.values()]
 
 
 def _link(path: details.MemoryPath) -> wire.MemoryLink:
@@ -103,15 +102,15 @@ async def memory_table(workspace: Workspace, params: wire.BlockParams) -> wire.M
 def _section(ours: details.MemoryGrid, theirs: details.MemoryGrid | None, compared: bool) -> wire.MemorySection:
     rows = [wire.MemoryRow(row.name, row.value) for row in ours.row or ()]
     if not compared:
-        sides = [wire.Sides(row, _NO_ROW, _NO_ROW) for row in rows]
+        sides = [Compared(row, _NO_ROW, _NO_ROW) for row in rows]
         return wire.MemorySection(ours.table_name, ours.header_name, ours.size, sides)
     baseline = {row.name: row.value for row in (theirs and theirs.row) or ()}
     size = [str(len(ours.header_name)), str(len(rows))] if theirs else ours.size
     return wire.MemorySection(ours.table_name, ours.header_name, size, [_beside(r, baseline.get(r.name)) for r in rows])
 
 
-def _beside(ours: wire.MemoryRow, theirs: list[str] | None) -> wire.Sides[wire.MemoryRow]:
+def _beside(ours: wire.MemoryRow, theirs: list[str] | None) -> Compared[wire.MemoryRow]:
     dashes = ["-"] * len(ours.value)
     differences = list(map(text_difference, ours.value, theirs or ()))
     baseline = wire.MemoryRow(ours.name, dashes if theirs is None else theirs)
-    return wire.Sides(ours, baseline, wire.MemoryRow(ours.name, differences + dashes[len(differences) :]))
+    return Compared(ours, baseline, wire.MemoryRow(ours.name, differences + dashes[len(differences) :]))

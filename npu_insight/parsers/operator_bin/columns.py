@@ -70,8 +70,8 @@ def read_numbers(cells: Sequence[Cell], kind: type[int] | type[float]) -> Grid:
     except pa.ArrowInvalid:
         flat, lengths = _decode(encoded.dictionary.to_pylist())
     codes = encoded.indices.to_numpy()
-    values = _spread(_narrow(flat), lengths, len(cells))[:, codes]
-    return Grid(np.ascontiguousarray(values), None if lengths.all() else lengths[codes] == 0)
+    values = np.ascontiguousarray(_spread(_narrow(flat), lengths, len(cells))).take(codes, axis=1)
+    return Grid(values, None if lengths.all() else lengths[codes] == 0)
 
 
 def read_strings(cells: Sequence[Cell]) -> Grid:

@@ -46,14 +46,14 @@ _DERIVED: dict[Table, tuple[Callable[..., detail_tables.Rows], tuple[BlockType, 
 _VERBATIM = msgspec.json.Decoder(float_hook=str)
 
 
-class _Requests(msgspec.Struct, rename="pascal", gc=False):
+class _Requests(msgspec.Struct, rename="pascal", gc=False, frozen=True):
     value: tuple[int, float | None] = (0, None)
 
 
 class _CacheLine(msgspec.Struct, rename="pascal", gc=False):
     number: int = msgspec.field(name="Cacheline Id", default=0)
-    hit: _Requests | None = None
-    miss: _Requests | None = None
+    hit: _Requests = _Requests()
+    miss: _Requests = _Requests()
 
 
 class _CacheBlock(msgspec.Struct):
@@ -126,8 +126,10 @@ class _Reader:
             with self._guard(block, tables.CACHE_LINES_JSON, tables.CACHE_LINES):
                 content = _valid_text(block.read(self._file))
                 lines = msgspec.json.decode(content, type=_CacheBlock).lines
-                rows = ((line.number, *(n.value[0] if n else 0 for n in (line.hit, line.miss))) for line in lines)
-                self._append(tables.CACHE_LINES, (row for row in rows if row[1] or row[2]))
+                used = (line for line in lines if line.hit.value[0] or line.miss.value[0])
+                self._append(
+                    tables.CACHE_LINES, ((line.number, line.hit.value[0], line.miss.value[0]) for line in used)
+                )
                 self._out.put_blob(tables.CACHE_LINES_JSON, pack(content))
 
     def instructions(self) -> list[str]:

@@ -1,12 +1,9 @@
 """The Details page. Numbers in strings are as the profiler printed them."""
 
-from typing import Generic, TypeVar
-
 from msgspec import field
 
 from npu_insight.protocol.types.common import CardParams, Wire
-
-T = TypeVar("T")
+from npu_insight.protocol.types.compared import Compared
 
 
 class DetailsParams(CardParams, kw_only=True):
@@ -19,14 +16,6 @@ class BlockParams(DetailsParams, kw_only=True):
     """Names one of `blockIdList`."""
 
     block_id: str
-
-
-class Sides(Wire, Generic[T]):
-    """A value in the open profile, in the baseline, and the first less the second."""
-
-    compare: T
-    baseline: T
-    diff: T
 
 
 class BlockRow(Wire):
@@ -82,7 +71,7 @@ WORKLOAD_UNITS = {"0": "Duration(μs)", "1": "Instructions", "2": "Data Volume(b
 class WorkloadList(Wire):
     """Counters, with the profiler's advice."""
 
-    detail_data_list: list[Sides[WorkloadItem]] = []
+    detail_data_list: list[Compared[WorkloadItem]] = []
     advice: list[str] = []
 
 
@@ -130,11 +119,11 @@ class MemoryGraph(Wire):
     block_type: str
     chip_type: str
     advice: list[str]
-    memory_unit: list[Sides[MemoryLink]]
-    l2_cache: Sides[CacheRate]
-    vector: Sides[UnitRate]
-    vector1: Sides[UnitRate]
-    cube: Sides[UnitRate]
+    memory_unit: list[Compared[MemoryLink]]
+    l2_cache: Compared[CacheRate]
+    vector: Compared[UnitRate]
+    vector1: Compared[UnitRate]
+    cube: Compared[UnitRate]
 
 
 class MemoryGraphBody(Wire):
@@ -156,7 +145,7 @@ class MemorySection(Wire):
     table_name: str
     header_name: list[str]
     size: list[str]
-    row: list[Sides[MemoryRow]]
+    row: list[Compared[MemoryRow]]
 
 
 class MemoryTables(Wire):
@@ -177,7 +166,7 @@ class MemoryTableBody(Wire):
 class CoreMetric(Wire):
     """A value, and its level among the cores of its kind: from 1 to 9 with 5 at the mean, or 0 if all are alike."""
 
-    value: Sides[int | float]
+    value: Compared[int | float]
     level: int
 
 
@@ -245,4 +234,4 @@ class StallReasonsBody(Wire):
     """The kernel's stalls by reason."""
 
     unit: str
-    data: list[Sides[StallReason]]
+    data: list[Compared[StallReason]]
