@@ -1,7 +1,6 @@
 """The samples of counter events, whose `args` hold a value for each series."""
 
 import contextlib
-import itertools
 import math
 from collections.abc import Sequence
 from types import GenericAlias
@@ -47,7 +46,7 @@ def read_counter(time: Ints, args: Sequence[Raw], health: Health) -> Counter:
     health.count("counter events without a number skipped", int((~samples).sum()))
     kept = np.ix_(samples, columns)
     return Counter(
-        list(itertools.compress(series, columns.tolist())), Samples(time[samples], values[kept], decimals[kept])
+        [series[column] for column in np.flatnonzero(columns)], Samples(time[samples], values[kept], decimals[kept])
     )
 
 

@@ -109,7 +109,7 @@ def arrange_batch(batch: Batch) -> tuple[Arranged, Ints]:
     slices, group = _load(batch.spills)
     if len(batch.begins) and slices.args is not None:
         slices.end[lookup(slices.args, batch.begins["args"])] = batch.begins["time"]
-    arranged, _ = arrange(slices, group)
+    arranged, _ = arrange(slices, group, instructions=batch.simulation)
     points = batch.points
     if batch.simulation:
         return arranged, lookup(arranged.args, points["args"])
@@ -154,5 +154,7 @@ def _write_flows(
             texts[code],
             *(Bound(lane[end], time[end], slices[rows[end]]) for end in (source, target)),
             flow_id=numbers,
+            in_category=np.ones(len(source), np.bool_),
+            in_details=np.ones(len(source), np.bool_),
             name=to_coded(name.astype(np.int32), [texts[each] for each in used.tolist()]),
         )

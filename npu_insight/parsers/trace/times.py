@@ -99,7 +99,8 @@ def _eight_digits(word: NDArray[Any]) -> Ints:
     """The number spelt by the eight digit values in each word: pairs, then fours, then all."""
     word = (word * 10 + (word >> 8)) & 0x00FF00FF00FF00FF
     word = (word * 100 + (word >> 16)) & 0x0000FFFF0000FFFF
-    return ((word * 10000 + (word >> 32)) & 0xFFFFFFFF).view(np.int64)
+    number: Ints = ((word * 10000 + (word >> 32)) & 0xFFFFFFFF).view(np.int64)
+    return number
 
 
 def _read_unusual(text: bytes) -> int | None:

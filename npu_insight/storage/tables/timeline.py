@@ -64,7 +64,7 @@ NAMES = Table(
 SLICES = Table(
     "slices",
     Part.TIMELINE,
-    "Timed events, sorted by lane, then by start, then as the input lists them. A slice's number is its row.",
+    "Timed events, sorted by lane, then by start. A slice's number is its row.",
     (
         Column("lane", pa.int32(), "Its lane."),
         Column("start", pa.int64(), "When it began.", "ns"),
@@ -101,8 +101,8 @@ FLOWS = Table(
         Column("category", pa.dictionary(pa.int32(), pa.string()), "Its kind, such as `HostToDevice`."),
         Column("name", pa.dictionary(pa.int32(), pa.string()), "Its name."),
         Column("flow_id", pa.int64(), "A number that the arrows of one connection share."),
-        Column("in_category", pa.bool_(), "Whether it is drawn with all of its category; null means yes."),
-        Column("in_details", pa.bool_(), "Whether it is drawn for a chosen slice; null means yes."),
+        Column("in_category", pa.bool_(), "Whether it is drawn with all of its category."),
+        Column("in_details", pa.bool_(), "Whether it is drawn for a chosen slice."),
         Column("from_lane", pa.int32(), "The lane where it starts."),
         Column("from_time", pa.int64(), "When it starts.", "ns"),
         Column("from_slice", pa.int64(), "The slice where it starts, or -1."),

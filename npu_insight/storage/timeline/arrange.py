@@ -10,6 +10,7 @@ from npu_insight.storage.timeline.binding import bind_sources, bind_targets
 from npu_insight.storage.timeline.columns import Codes, Ints, order_by_code, run_bounds
 from npu_insight.storage.timeline.depths import assign_depths
 from npu_insight.storage.timeline.model import Slices
+from npu_insight.storage.timeline.ties import order_ties
 
 
 class Arranged(NamedTuple):
@@ -38,15 +39,21 @@ class Arranged(NamedTuple):
         return rows
 
 
-def arrange(slices: Slices, group: Ints | None = None) -> tuple[Arranged, Ints]:
-    """Sort slices whose `lane` is a lane's number. Also gives, for each sorted row, the row that it was."""
+def arrange(slices: Slices, group: Ints | None = None, instructions: bool = False) -> tuple[Arranged, Ints]:
+    """Sort slices whose `lane` is a lane's number. Also gives, for each sorted row, the row that it was.
+
+    Slices that start together keep their order, unless they are a simulator's `instructions`.
+    """
     order = order_by_code(slices.lane)
     lane, start = slices.lane[order], slices.start[order]
-    stretches = [slice(low, high) for low, high in itertools.pairwise(run_bounds(lane).tolist())]
+    bounds = run_bounds(lane)
+    stretches = [slice(low, high) for low, high in itertools.pairwise(bounds.tolist())]
     for rows in stretches:
         if (start[rows][1:] < start[rows][:-1]).any():
             by_time = np.argsort(start[rows], kind="stable")
             start[rows], order[rows] = start[rows][by_time], order[rows][by_time]
+    if instructions:
+        order = order[order_ties(start, bounds)]
     end = np.maximum(slices.end[order], start)
     depth = np.empty(len(order), np.int32)
     for rows in stretches:

@@ -10,6 +10,7 @@ from npu_insight.storage.timeline.args import ArgsWriter
 from npu_insight.storage.timeline.binding import bind_sources, bind_targets
 from npu_insight.storage.timeline.depths import assign_depths
 from npu_insight.storage.timeline.model import Ends, Flows, Lane, Samples, Slices
+from npu_insight.storage.timeline.ties import order_ties
 from npu_insight.storage.timeline.writer import write_timeline
 from npu_insight.storage.writer import StoreWriter
 from tests.inputs.trace_text import pick, read_back
@@ -42,6 +43,19 @@ def first_fit(intervals):
 @given(lanes())
 def test_a_slice_takes_the_lowest_free_depth(lane):
     assert assign_depths(*lane).tolist() == first_fit(zip(*lane, strict=True))
+
+
+@given(lanes(), lanes())
+def test_ordering_ties_moves_only_equal_starts_of_one_lane(first, second):
+    start = np.concatenate([first[0], second[0]])
+    order = order_ties(start, np.unique([0, len(first[0]), len(start)]))
+    assert start[order].tolist() == start.tolist()
+    assert sorted(order[: len(first[0])]) + sorted(order[len(first[0]) :]) == list(range(len(start)))
+
+
+def test_ties_take_the_order_that_gcc_s_sort_leaves():
+    order = order_ties(np.arange(20) // 4, A([0, 20]))
+    assert order.tolist() == [1, 2, 3, 0, 4, 5, 6, 7, 10, 11, 9, 8, 12, 13, 14, 15, 16, 17, 18, 19]
 
 
 def test_a_group_is_placed_as_one():
