@@ -66,6 +66,8 @@ async def all_matches(workspace: Workspace, params: SearchPageParams) -> SearchP
     view = await View.of(workspace, params)
     matches = await _search(view, params)
     page = await matches.page(params)
+    if view.timeline.traits.pages_as_listed and not params.metadata_list:
+        page = page[(await view.timeline.positions(page.id)).argsort(kind="stable")]
     rank, path = params.rank_id or view.card.rank_id, view.card.db_path
     columns = page.id, view.timeline.names[page.name], page.start - view.origin, page.duration
     lanes = view.timeline.lanes_of(page.id)

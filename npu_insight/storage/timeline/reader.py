@@ -182,6 +182,10 @@ class Timeline:
         (numbers,) = await self.columns(["args"], ids)
         return await read_args(self.store, numbers)
 
+    async def positions(self, ids: Ints) -> Ints:
+        """Numbers that order these slices as the input lists them."""
+        return (await self.columns(["args"], ids))[0]
+
     async def flow_categories(self) -> dict[str, tuple[int, int]]:
         """The kinds of flow in order of name, each with its first row and the row after its last."""
         rows = (await self.store.table(FLOW_CATEGORIES)).to_pylist()

@@ -18,6 +18,8 @@ class Traits(msgspec.Struct, frozen=True):
     """Whether a counter's values are numbers, not their text."""
     counted_occurrences: bool = True
     """Whether a page of one name's slices repeats their count, which the front end takes from the selection."""
+    pages_as_listed: bool = True
+    """Whether a page of search results, once chosen by its sort, is given in the input's order."""
     mean_digits: int = 4
     """The decimals of a mean duration in the system view."""
     kernel_grain: int = 1
@@ -36,6 +38,7 @@ DATABASE_TRAITS = Traits(
     selection_by_time=True,
     numeric_counters=True,
     counted_occurrences=False,
+    pages_as_listed=False,
     mean_digits=2,
     kernel_grain=10,
     locates_duration=False,
