@@ -1,0 +1,25 @@
+"""Sampled values, before they are given a place on the timeline."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from npu_insight.parsers.raw.keys import Ints
+
+MEGABYTE = 2**20
+
+
+class Series(NamedTuple):
+    """One counter lane, with a value for each of its quantities at each time."""
+
+    name: str
+    time: Ints
+    values: dict[str, NDArray[Any]]
+
+
+def per_second(name: str, time: Ints, amounts: dict[str, NDArray[Any]]) -> Series:
+    """Rates, from the amounts counted since the sample before. The first sample has no such interval."""
+    seconds = np.diff(time) / 1e9
+    later = np.flatnonzero(seconds > 0)
+    return Series(name, time[later + 1], {key: values[later + 1] / seconds[later] for key, values in amounts.items()})
