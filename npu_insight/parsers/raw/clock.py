@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Ticks = NDArray[np.integer[Any]]
+_LIMIT = 2.0**62
 
 
 @dataclass(frozen=True)
@@ -24,16 +25,16 @@ class Clock:
         """Unix time in whole ns."""
         if self.mhz == 1000:
             return self._since_anchor(ticks) + (self.anchor_ns + self.wall_offset)
-        elapsed = np.floor(self._elapsed(ticks).clip(-(2.0**62), 2.0**62))
+        elapsed = np.floor(self._elapsed(ticks).clip(-_LIMIT, _LIMIT))
         return elapsed.astype(np.int64) + (self.anchor_ns + self.wall_offset)
 
     def span(self, first: Ticks, last: Ticks) -> NDArray[np.float64]:
         """The ns between two ticks, with the fraction that a sum of many spans needs."""
         return (last.astype(np.int64, copy=False) - first.astype(np.int64, copy=False)) * 1000.0 / self.mhz
 
-    def monotonic_span(self, first: Ticks, last: Ticks) -> NDArray[np.float64]:
-        """`span` as the vendor takes it for tasks, between two floats, so that totals agree to the last digit."""
-        return (self._elapsed(last) + self.anchor_ns) - (self._elapsed(first) + self.anchor_ns)
+    def monotonic(self, ticks: Ticks) -> NDArray[np.float64]:
+        """Monotonic ns as a float. The vendor times tasks through it, so this gives its figures to the last digit."""
+        return (self._elapsed(ticks) + self.anchor_ns).clip(-_LIMIT, _LIMIT)
 
     def _elapsed(self, ticks: Ticks) -> NDArray[np.float64]:
         return self._since_anchor(ticks) * 1000.0 / self.mhz

@@ -51,8 +51,9 @@ def read_tasks(host: Host, device: Folder) -> Tasks:
     is_subtask = runs.context != codes.NONE
     has_subtasks = ~is_subtask & (last_match([column[is_subtask] for column in ran], ran) >= 0)
     clock = device.device_clock
-    start, end = clock.wall(runs.begin), clock.wall(runs.end)
-    tasks = Tasks(runs, launch, batch, start, end, clock.monotonic_span(runs.begin, runs.end), has_subtasks)
+    first, last = clock.monotonic(runs.begin), clock.monotonic(runs.end)
+    start, end = (np.floor(time).astype(np.int64) + clock.wall_offset for time in (first, last))
+    tasks = Tasks(runs, launch, batch, start, end, last - first, has_subtasks)
     return tasks[end >= device.started]
 
 
