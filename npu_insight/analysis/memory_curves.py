@@ -93,6 +93,8 @@ class Records:
     own: Mask
     origin: int
     process_time_digits: int = 3
+    process_shift: int = 0
+    """How many nanoseconds later the samples of the whole process are drawn."""
 
     def of(self, *components: str) -> Mask:
         return self.own & one_of(self.table["component"], components)
@@ -183,11 +185,11 @@ def _curve(records: Records, lines: Sequence[_Line]) -> Curve:
 def _in_time_order(records: Records, mask: Mask) -> tuple[Rows, Floats]:
     """These rows, sorted by the time that is shown, and that time."""
     rows = np.flatnonzero(mask)
-    exact = (records.table["time"].to_numpy()[rows] - records.origin) / MILLISECOND
-    x = rounded(exact, 3)
-    if records.process_time_digits != 3:
+    elapsed = records.table["time"].to_numpy()[rows] - records.origin
+    x = rounded(elapsed / MILLISECOND, 3)
+    if records.process_time_digits != 3 or records.process_shift:
         process = records.of("APP")[rows]
-        x[process] = rounded(exact[process], records.process_time_digits)
+        x[process] = rounded((elapsed[process] + records.process_shift) / MILLISECOND, records.process_time_digits)
     order = np.argsort(x, kind="stable")
     return rows[order], x[order]
 

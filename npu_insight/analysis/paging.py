@@ -42,7 +42,7 @@ def sort_keys(column: Any) -> NDArray[Any]:
         return column
     if pa.types.is_dictionary(column.type) or pa.types.is_string(column.type):
         return per_text(column, lambda texts: pc.rank(texts, tiebreaker="dense").cast(pa.int32()))
-    return np.asarray(column.fill_null(0))
+    return np.asarray(column.fill_null(0) if column.null_count else column)
 
 
 def contains(column: Any, text: str, *, match_case: bool = False) -> Mask:
@@ -72,4 +72,7 @@ def per_text(column: Any, function: Callable[[pa.Array], pa.Array]) -> NDArray[A
     texts, codes = column.dictionary, column.indices
     if column.null_count:
         texts, codes = pa.concat_arrays([texts, pa.nulls(1, texts.type)]), codes.fill_null(len(texts))
-    return np.asarray(function(texts.fill_null(""))).take(np.asarray(codes))
+    results = np.asarray(function(texts.fill_null("")))
+    if results.dtype == bool and np.count_nonzero(results) <= 1:  # comparing is several times as fast as looking up
+        return np.asarray(np.asarray(codes) == (int(results.argmax()) if results.any() else -1))
+    return results.take(np.asarray(codes))

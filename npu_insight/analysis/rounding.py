@@ -21,4 +21,6 @@ def rounded(values: NDArray[Any], digits: int) -> Floats:
     scaled = values * (10.0**digits * _NUDGE)
     scaled += np.copysign(0.5, scaled)
     np.trunc(scaled, out=scaled)
-    return np.asarray(scaled / 10.0**digits + 0.0)
+    scaled /= 10.0**digits
+    scaled += 0.0  # no -0.0
+    return np.asarray(scaled)

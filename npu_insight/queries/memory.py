@@ -44,15 +44,15 @@ class MemorySource:
         ids = (await self.store.table(STATIC_MEMORY, ["graph_id"])).column(0)
         return [each or "" for each in ids.unique().to_pylist()]
 
-    async def curve(self, draw: Callable[[Records], Curve]) -> Curve:
+    async def curve(self, draw: Callable[[Records], Curve], process_shift: int = 0) -> Curve:
         """One of the curves of `analysis.memory_curves`."""
 
         async def build() -> Curve:
             table, own = await self.table(MEMORY_RECORDS)
-            records = Records(table, own, self.origin, (await self.precision()).process_time_digits)
+            records = Records(table, own, self.origin, (await self.precision()).process_time_digits, process_shift)
             return await compute(len(table), lambda: draw(records))
 
-        return await self.store.memo((draw, self.device), build)
+        return await self.store.memo((draw, self.device, process_shift), build)
 
     async def component_peaks(self, at_least: float = 0) -> pa.Table:
         """The first sample at its peak, for each CANN component that reserved so many bytes."""

@@ -1,10 +1,13 @@
 """Memory over time."""
 
-from npu_insight.analysis.memory_curves import Curve, component_curve, merged, overall_curve, stream_curve
+import functools
+
+from npu_insight.analysis.memory_curves import component_curve, merged, overall_curve, stream_curve
 from npu_insight.compute import compute
-from npu_insight.handlers.baseline import memory_sources
+from npu_insight.handlers.baseline import compared_cards
 from npu_insight.handlers.memory import charts
 from npu_insight.handlers.shown import shown_in
+from npu_insight.importing.card import Card
 from npu_insight.importing.workspace import Workspace
 from npu_insight.protocol.registry import command
 from npu_insight.protocol.types.memory import CurveParams, Grouping, MemoryChart
@@ -26,9 +29,14 @@ async def memory_usage(workspace: Workspace, params: CurveParams) -> MemoryChart
     switched, shown.curve = shown.curve not in (None, wanted), wanted
     window = () if switched or params.start == params.end == 0 else (params.start, params.end or float("inf"))
 
-    sides = await memory_sources(workspace, params)
-    curves = [await source.curve(_BUILDERS[params.type]) for source in sides]
-    curve = await _merged(sides, curves, params.type) if params.is_compare else curves[0]
+    cards = compared_cards(workspace, params)
+    sides = [await MemorySource.of(each) for each in cards]
+    shifts = [await _process_shift(workspace, *side) for side in zip(cards, sides, strict=True)]
+    curves = [await side.curve(_BUILDERS[params.type], shift) for side, shift in zip(sides, shifts, strict=True)]
+    curve = curves[0]
+    if params.is_compare:
+        merge = functools.partial(compute, sum(len(each.x) for each in curves), lambda: merged(*curves))
+        curve = await sides[0].store.memo((*sides, *shifts, params.type), merge)
     lines = await compute(len(curve.x) // 4, lambda: charts.time_lines(curve, curve.thinned(*window)))
     legends = charts.legends(charts.TIME_AXIS, curves)
     by_stream = params.type is Grouping.STREAM
@@ -38,6 +46,7 @@ async def memory_usage(workspace: Workspace, params: CurveParams) -> MemoryChart
     return MemoryChart(legends, lines, title, max(0, sides[0].origin - await workspace.origin(card)))
 
 
-async def _merged(sides: list[MemorySource], curves: list[Curve], grouping: Grouping) -> Curve:
-    points = sum(len(curve.x) for curve in curves)
-    return await sides[0].store.memo((*sides, grouping), lambda: compute(points, lambda: merged(*curves)))
+async def _process_shift(workspace: Workspace, card: Card, source: MemorySource) -> int:
+    if not (await source.precision()).process_on_run_clock:
+        return 0
+    return max(0, source.origin - await workspace.origin(card) - workspace.offset(card))

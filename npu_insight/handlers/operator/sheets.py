@@ -113,7 +113,8 @@ class Comparison:
         last_page = max(1, math.ceil(total / page_slice(1, query.size).stop))
         page = min(query.page, last_page)
         keys = self._keys(pairs, query.order_by or self.ours.COST)
-        lines = page_rows(keys, page, query.size, descending=query.descending)
+        ties = np.arange(len(pairs))[:: -1 if query.descending else 1]
+        lines = page_rows(keys, page, query.size, descending=query.descending, among=ties)
         return total, pairs[lines[: total - (page - 1) * query.size]]
 
     def cells(self, pairs: Pairs) -> tuple[Cells, Cells, Cells]:

@@ -75,9 +75,11 @@ PRECISION = "memory precision"
 
 
 class Precision(msgspec.Struct):
-    """How many decimals the Memory page shows, where that depends on the kind of input."""
+    """How exactly the Memory page shows its figures, where that depends on the kind of input."""
 
     size_digits: int = 10
     """Of a block's kilobytes, and of a component's megabytes in a comparison."""
     process_time_digits: int = 3
     """Of the milliseconds at which the whole process, `APP`, was sampled."""
+    process_on_run_clock: bool = False
+    """Whether those count from the start of the earliest rank of the run, not from the card's own."""
