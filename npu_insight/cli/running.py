@@ -17,7 +17,15 @@ from npu_insight.protocol.access import Access
 
 log = logging.getLogger(__name__)
 
-_PRELOAD = ("npu_insight.importing.build", "npu_insight.parsers.trace", "npu_insight.parsers.csv_tables")
+_PARSERS = (
+    "trace",
+    "csv_tables",
+    "operator_bin.parse",
+    "profiler_db.timeline",
+    "profiler_db.kernels",
+    "profiler_db.memory",
+)
+_PRELOAD = ("npu_insight.importing.build", *(f"npu_insight.parsers.{name}" for name in _PARSERS))
 _LOG_FILES = 3
 
 

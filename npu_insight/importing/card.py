@@ -60,8 +60,18 @@ class Card:
     @property
     def span(self) -> tuple[int, int] | None:
         """The timeline's first and last time, once it has loaded; the memory records', if there is no timeline."""
-        load = self.load(Part.TIMELINE) or self.load(Part.MEMORY)
+        load = self._timed()
         return load.ready.span if load and load.ready else None
+
+    async def wait_for_span(self) -> None:
+        self.start()
+        while (load := self._timed()) and not load.ready:
+            await load.wait()
+
+    def _timed(self) -> Load | None:
+        return next(
+            (load for part in (Part.TIMELINE, Part.MEMORY) if (load := self.load(part)) and not load.failure), None
+        )
 
     def health(self, *, failures: bool = True) -> Health:
         """What is known so far, with or without the parts that failed whole."""

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from npu_insight.errors import InputError, InsightError, RequestError, StorageError
 from npu_insight.importing.build import build, store_key
-from npu_insight.importing.pool import WorkerPool
+from npu_insight.importing.pool import WorkerDied, WorkerPool
 from npu_insight.parsers.base import Context, Job
 from npu_insight.storage.cache import Cache
 from npu_insight.storage.memo import Memo
@@ -128,8 +128,8 @@ class Importer:
                 return await Store.open(self.cache.path(load.key), self.memo)
         try:
             return await Store.open(self.cache.path(await self._build(load)), self.memo)
-        except StorageError:
-            # Another process may have trimmed or cleared the cache between building and opening.
+        except (StorageError, WorkerDied):
+            # Once more: another process may have trimmed the cache before we opened the store, or killed a worker.
             return await Store.open(self.cache.path(await self._build(load)), self.memo)
 
     async def _build(self, load: Load) -> str:

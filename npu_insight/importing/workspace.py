@@ -9,7 +9,6 @@ from npu_insight.importing.card import Card
 from npu_insight.importing.importer import Importer
 from npu_insight.parsers.base import Profile
 from npu_insight.storage.projects import ProjectList
-from npu_insight.storage.table import Part
 
 
 class Workspace:
@@ -49,9 +48,7 @@ class Workspace:
 
     async def origin(self, card: Card) -> int:
         """The time that is 0 on the wire, once this card's timeline has loaded: the earliest of the shown cards."""
-        card.start()
-        if load := card.load(Part.TIMELINE) or card.load(Part.MEMORY):
-            await load.wait()
+        await card.wait_for_span()
         return min((span[0] for each in (card, *self.shown) if (span := each.span)), default=0)
 
     def stretches(self) -> list[tuple[int, int]]:

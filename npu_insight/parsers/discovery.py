@@ -10,6 +10,9 @@ from pathlib import Path
 from npu_insight.errors import InputError
 from npu_insight.parsers import text_export
 from npu_insight.parsers.base import Kind, Listing, Profile, natural, rank_beside
+from npu_insight.parsers.operator_bin import find as operator_bin
+from npu_insight.parsers.profiler_db import find as profiler_db
+from npu_insight.parsers.raw import find as raw
 from npu_insight.storage.health import Health
 from npu_insight.storage.table import Part
 
@@ -17,24 +20,11 @@ MAX_DEPTH = 8
 MAX_FOLDERS = 100_000
 
 
-def _lazy(name: str) -> Callable[[Listing], list[Profile]]:
-    def find(listing: Listing) -> list[Profile]:
-        import importlib
-
-        try:
-            module = importlib.import_module(f"npu_insight.parsers.{name}.find")
-        except ModuleNotFoundError:
-            return []
-        return list(module.find(listing))
-
-    return find
-
-
 FORMATS: dict[str, Callable[[Listing], list[Profile]]] = {
-    "kernel profile": _lazy("operator_bin"),
-    "database": _lazy("profiler_db"),
+    "kernel profile": operator_bin.find,
+    "database": profiler_db.find,
     "text export": text_export.find,
-    "raw capture": _lazy("raw"),
+    "raw capture": raw.find,
 }
 """Where one run is there in several formats, the fullest is read, and of equally full ones the first here."""
 

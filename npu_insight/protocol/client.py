@@ -69,7 +69,7 @@ class Client(Methods, Awaiting):
     async def exchange(self, frame: dict[str, Any]) -> dict[str, Any]:
         """Send a request's frame under a new id, and return the response's frame, whatever it says."""
         number = next(self._ids)
-        self._waiting[number] = future = asyncio.get_running_loop().create_future()
+        future = self._waiting[number] = asyncio.Future[dict[str, Any]]()
         try:
             await self._socket.send(msgspec.json.encode(frame | {"id": number, "type": "request"}), text=True)
             return await future

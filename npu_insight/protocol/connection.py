@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import itertools
 import logging
-from collections.abc import Callable, Coroutine
+from collections.abc import AsyncIterator, Callable, Coroutine
 from typing import Any, Protocol
 
 from websockets.asyncio.server import ServerConnection
@@ -19,6 +19,8 @@ log = logging.getLogger(__name__)
 
 MAX_IN_FLIGHT = 4096
 MAX_BYTES_IN_FLIGHT = 64 << 20
+_TURNS = 16
+_TURN_SECONDS = 0.02
 
 
 class State(Protocol):
@@ -41,6 +43,7 @@ class Connection:
         self._tasks: set[asyncio.Task[None]] = set()
         self._bytes_in_flight = 0
         self._sending = asyncio.Lock()
+        self._turns = asyncio.Semaphore(_TURNS)
         self._state = make_state(self._emit)
 
     async def run(self) -> None:
@@ -69,15 +72,27 @@ class Connection:
 
     async def _answer(self, request: envelope.Request, size: int) -> None:
         try:
-            # While the client reads nothing, no further answer is computed, so that they cannot pile up in memory.
-            async with self._sending:
-                pass
-            frame, then = await self._dispatch(request)
+            async with self._turn():
+                frame, then = await self._dispatch(request)
             await self._send(frame)
             if then:
                 then()
         finally:
             self._bytes_in_flight -= size
+
+    @contextlib.asynccontextmanager
+    async def _turn(self) -> AsyncIterator[None]:
+        """Requests start a few at a time, and none while the client reads nothing, so answers cannot pile up in memory.
+
+        One that takes long gives its turn to the next.
+        """
+        await self._turns.acquire()
+        with contextlib.ExitStack() as turn:
+            turn.callback(self._turns.release)
+            async with self._sending:
+                timer = asyncio.get_running_loop().call_later(_TURN_SECONDS, turn.close)
+            turn.callback(timer.cancel)
+            yield
 
     async def _dispatch(self, request: envelope.Request) -> tuple[bytes, Callable[[], None] | None]:
         number = next(self._numbers)

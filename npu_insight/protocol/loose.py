@@ -18,8 +18,9 @@ _ABSENT: tuple[object, ...] = (None, "", [])
 
 def read_params(raw: object, kind: type[T]) -> T:
     """Absent values take their defaults, and numbers, whole numbers and their text stand for one another."""
+    declared: type = kind
     try:
-        return msgspec.convert(_tidier(kind)(raw), kind, strict=False)
+        return msgspec.convert(_tidier(declared)(raw), kind, strict=False)
     except msgspec.ValidationError as error:
         raise RequestError(f"bad parameters: {error}") from None
 

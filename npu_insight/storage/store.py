@@ -119,7 +119,7 @@ class Store:
             (packed,) = await self.blobs([key])
             return await compute(len(packed), lambda: msgspec.msgpack.decode(unpack(packed), type=kind))
 
-        return await self.memo(("document", key, kind), decode) if self.has(key) else None
+        return await self.memo(("document", key), decode) if self.has(key) else None
 
     async def blobs(self, keys: Sequence[str]) -> list[bytes]:
         """What `StoreWriter.put_blob` stored under these keys, in one query. It is not kept in memory."""

@@ -6,6 +6,7 @@ import logging
 from collections.abc import Sequence
 
 from npu_insight.errors import InsightError
+from npu_insight.handlers import source
 from npu_insight.handlers.projects.cards import rank_info
 from npu_insight.handlers.timeline.tree import lane_tree, thread_groups
 from npu_insight.importing.card import Card
@@ -32,7 +33,7 @@ async def announce(workspace: Workspace, cards: Sequence[Card], told: Sequence[s
 
 
 def announce_axis(workspace: Workspace) -> None:
-    offsets = {}
+    offsets: dict[str, int] = {}
     for card in workspace.all_cards():
         if card in workspace.shown:
             names = [f"{card.profile.host} Host"] * bool(card.profile.host) + [card.rank_id]
@@ -84,6 +85,8 @@ async def _announce_card(workspace: Workspace, card: Card, alias: str, told: Seq
 
 async def _announce_timeline(workspace: Workspace, card: Card, alias: str) -> None:
     card.start()
+    if card.profile.provides(Part.OPERATOR):
+        await source.prepare(card)
     loading = asyncio.ensure_future(workspace.origin(card))
     try:
         size, reported = sum(load.size for load in card.loads), 0

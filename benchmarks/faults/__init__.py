@@ -1,0 +1,1 @@
+"""Stress and faults: `python -m benchmarks.faults`."""
