@@ -88,8 +88,9 @@ def counter_lanes(database: Database) -> list[Lane]:
     trees = []
     for side, sources in (("CPU", _HOST), ("NPU", _DEVICE)):
         if groups := [group for source in sources if (group := _group(database, source)).children]:
-            names = {"process_id": f"__{side.lower()}_metrics__", "process_name": f"{side} Metrics"}
-            trees.append(Lane("label", meta_type=f"{side}_METRICS", children=groups, **names))
+            tree = Lane("label", process_id=f"__{side.lower()}_metrics__", process_name=f"{side} Metrics")
+            tree.meta_type, tree.children = f"{side}_METRICS", groups
+            trees.append(tree)
     return trees
 
 

@@ -54,7 +54,7 @@ class Family:
     def stretch(self, first_lane: int, last_lane: int, name_codes: Codes) -> Arranged:
         """The slices of some neighbouring lanes, as the store holds them."""
         rows = slice(self._bounds[first_lane], self._bounds[last_lane + 1])
-        part = Arranged(*(column[rows] for column in self.slices))
+        part = Arranged._make(column[rows] for column in self.slices)
         return part._replace(lane=self._lane_numbers.take(part.lane), name=name_codes.take(part.name))
 
 

@@ -28,7 +28,7 @@ class Points(NamedTuple):
         return cls(family.connection[rows], family.stored(rows))
 
     def take(self, rows: Ints) -> "Points":
-        return Points(self.connection[rows], Bound(*(column[rows] for column in self.ends)))
+        return Points(self.connection[rows], Bound._make(column[rows] for column in self.ends))
 
     def firsts(self) -> Ints:
         """For each, the earliest of its connection."""
@@ -80,7 +80,7 @@ def _framework_calls(database: Database, family: Family) -> tuple[Points, Mask]:
 
 def _device_work(tasks: Points, operators: Points) -> Targets:
     """An overview draws an arrow to a communication operator in place of its tasks; a click, to the first task too."""
-    ends = Bound(*map(np.concatenate, zip(tasks.ends, operators.ends, strict=True)))
+    ends = Bound._make(map(np.append, tasks.ends, operators.ends))
     in_category = np.append(
         lookup(operators.connection, tasks.connection) < 0, np.ones(len(operators.connection), bool)
     )

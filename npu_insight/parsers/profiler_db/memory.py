@@ -33,7 +33,7 @@ def parse(job: Job, out: StoreWriter, context: Context) -> None:
         MEMORY_RECORDS: _records,
         MODULE_MEMORY: _modules,
     }
-    out.put_document(PRECISION, Precision(size_digits=2, process_time_digits=2))
+    out.put_document(PRECISION, Precision(size_digits=2, process_time_digits=2, process_on_run_clock=True))
     with open_database(job, out.health, context) as database:
         if session := database.session():
             out.cover(*session)

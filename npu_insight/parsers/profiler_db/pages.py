@@ -7,7 +7,7 @@ plain row of numbers raises `NotPlain`, and is left to SQLite to read or to call
 
 import itertools
 from collections.abc import Iterator
-from typing import BinaryIO
+from io import FileIO
 
 import numpy as np
 import pyarrow as pa
@@ -88,7 +88,7 @@ class Rows:
         types, kinds, at = self._columns[position]
         words = _unaligned(self._data, ">i8")[at].astype(np.int64)
         values = words >> (_SHIFTS[kinds[0]] if len(kinds) == 1 else _SHIFTS.take(types))
-        result = values.astype(np.float64) if real else values
+        result: Ints | NDArray[np.float64] = values.astype(np.float64) if real else values
         for kind in (kind for kind in kinds if not 0 < kind < _REAL):
             rows = np.flatnonzero(types == kind)
             if not len(rows):
@@ -109,7 +109,7 @@ class Rows:
             raise NotPlain
         size = int(_SIZES[kind])
         text = pa.py_buffer(_unaligned(self._data, f"V{size}")[at].view(np.uint8))
-        offsets = pa.py_buffer(np.arange(0, (len(at) + 1) * size, size, np.int32))
+        offsets = pa.py_buffer(np.arange(0, (len(at) + 1) * size, size, dtype=np.int32))
         try:
             numbers = pa.StringArray.from_buffers(len(at), offsets, text).cast(pa.int64())
         except pa.ArrowInvalid as error:
@@ -120,7 +120,7 @@ class Rows:
 class Pages:
     """The pages of an open database file."""
 
-    def __init__(self, file: BinaryIO) -> None:
+    def __init__(self, file: FileIO) -> None:
         self._file = file
         header = file.read(100)
         size = int.from_bytes(header[16:18])
@@ -168,7 +168,7 @@ class Pages:
         runs = [0, *(np.flatnonzero(np.diff(numbers) != 1) + 1).tolist(), len(numbers)]
         for first, last in itertools.pairwise(runs):
             self._file.seek((int(numbers[first]) - 1) * self._size)
-            self._file.readinto(data[first * self._size : last * self._size])
+            self._file.readinto(data[first * self._size : last * self._size].data)
         return data
 
     def _cells(self, data: Bytes, starts: Ints, header: int) -> tuple[Ints, Ints]:
