@@ -88,7 +88,7 @@ def communication_statistic(device: Device) -> Sheet:
 
 def api_statistic(capture: Capture) -> Sheet:
     host, calls, slices = capture.host.folder, capture.host.calls[capture.calls.connections], capture.calls.slices
-    spans = slices.end - slices.start if host.in_whole_ns else host.host_clock.span(calls.begin, calls.end)
+    spans = slices.end - slices.start if host.follows_cpp else host.host_clock.span(calls.begin, calls.end)
     name = calls.name.compact()
     totals = _Totals(spans / 1000, -calls.level, name.codes)
     return {

@@ -32,7 +32,7 @@ class CallLanes:
 def call_lanes(host: Host) -> CallLanes:
     calls, clock = host.calls, host.folder.host_clock
     start, end = clock.wall(calls.begin), clock.wall(calls.end)
-    collected = (end if host.folder.in_whole_ns else start) >= host.folder.started
+    collected = (end if host.folder.follows_cpp else start) >= host.folder.started
     shown = np.flatnonzero(collected | _in_model_loads(calls))[::-1]
     # Calls are written as they end. In reverse, an outer call stays ahead of an inner one that begins with it.
     shown = shown[order_by(calls.thread[shown], calls.begin[shown])]

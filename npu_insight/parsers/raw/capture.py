@@ -7,6 +7,7 @@ from pathlib import Path
 from npu_insight.errors import InputError
 from npu_insight.parsers.raw import chips
 from npu_insight.parsers.raw.call_lanes import CallLanes, call_lanes
+from npu_insight.parsers.raw.catalogue import unknown_streams
 from npu_insight.parsers.raw.communication_lanes import communication_lanes
 from npu_insight.parsers.raw.device import Device
 from npu_insight.parsers.raw.dpu import dpu_lanes
@@ -15,10 +16,13 @@ from npu_insight.parsers.raw.frequency import frequency_counters
 from npu_insight.parsers.raw.host import Host
 from npu_insight.parsers.raw.marks import Marks, device_marks, host_marks
 from npu_insight.parsers.raw.memory import memory_counters
+from npu_insight.parsers.raw.sampled import sampled_counters
 from npu_insight.parsers.raw.steps import step_lanes
 from npu_insight.parsers.raw.task_lanes import overlap_lanes, task_lanes
 from npu_insight.parsers.raw.tracks import Track
 from npu_insight.storage.health import Health
+
+NAMED_FILES = 10
 
 
 class Capture:
@@ -35,6 +39,9 @@ class Capture:
             if folder.chip not in chips.WITH_TASKS:
                 kind = "chips whose tasks are not decoded" if folder.chip in chips.ALL else "unknown chips"
                 health.count(kind, 1, f"platform_version {folder.chip} in {folder.path.name}")
+        for folder in dict.fromkeys([host, *self.devices]):
+            unknown = unknown_streams(folder)
+            health.count("files of an unknown kind skipped", len(unknown), ", ".join(unknown[:NAMED_FILES]))
 
     def device(self, folder: Folder) -> Device:
         """Decode the tasks of one of `devices`."""
@@ -61,3 +68,4 @@ class Capture:
         yield from device_marks(device.folder, self.marks)
         yield from frequency_counters(device.folder)
         yield from memory_counters(device.folder)
+        yield from sampled_counters(device.folder)

@@ -93,8 +93,8 @@ class Folder:
         return driver >= FIRST_DRIVER_WITH_FLIPS and self.chip not in CHIPS_WITHOUT_FLIPS
 
     @property
-    def in_whole_ns(self) -> bool:
-        """Whether the vendor's figures for this capture derive from times cut to whole ns."""
+    def follows_cpp(self) -> bool:
+        """Whether the vendor exports this capture with its C++ library, which cuts times to whole ns."""
         return self.has_flips and self.chip in chips.A910B | chips.A950
 
     def hardware(self, key: str) -> float:

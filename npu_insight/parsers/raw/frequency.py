@@ -43,4 +43,6 @@ def _changes(device: Folder) -> tuple[Ints, NDArray[np.float64]]:
         ]
     )
     readings = readings[np.argsort(readings["tick"], kind="stable")]
+    # The device reports its history since long before the capture; of that, only the last reading matters.
+    readings = readings[max(0, np.count_nonzero(readings["tick"] < device.device_clock.anchor_tick) - 1) :]
     return ints(readings["tick"]), readings["value"].astype(np.float64)

@@ -11,6 +11,7 @@ from npu_insight.parsers.raw.columns import Partial, arrow_table
 from npu_insight.parsers.raw.device import Device
 from npu_insight.parsers.raw.host import Host
 from npu_insight.parsers.raw.keys import pick
+from npu_insight.parsers.raw.metrics import printed
 from npu_insight.parsers.raw.pmu import read_pmu
 from npu_insight.parsers.raw.text import Text
 
@@ -56,6 +57,6 @@ def kernel_table(host: Host, device: Device) -> pa.Table:
     zeros = np.zeros(len(order))
     for name in list(pmu.columns):
         values = pmu.columns.pop(name)
-        values = values.take(operator).astype(np.float64, copy=False).round(3) if values.any() else zeros
+        values = printed(values.take(operator)) if values.any() else zeros
         columns[name] = Partial(values, measured & ~np.isnan(values))
     return arrow_table(columns)

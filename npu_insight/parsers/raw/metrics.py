@@ -44,6 +44,11 @@ def quotient(dividend: NDArray[np.number], divisor: NDArray[np.number] | float) 
     return result
 
 
+def printed(values: NDArray[np.number]) -> Floats:
+    """To the three decimals of the exports, which round a half upwards."""
+    return np.floor(values * 1000.0 + 0.5) / 1000
+
+
 def _each(*events: int) -> Weights:
     return dict.fromkeys(events, 1)
 

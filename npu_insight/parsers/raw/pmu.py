@@ -15,7 +15,7 @@ from npu_insight.parsers.raw.host import Host
 from npu_insight.parsers.raw.keys import Ints, Mask, as_of, ints, last_match, occurrence, pick
 from npu_insight.parsers.raw.layout import Records
 from npu_insight.parsers.raw.layouts.device import BLOCK_PMU, CORE_PMU, TASK_PMU, TASK_PMU_950, VECTOR_PMU
-from npu_insight.parsers.raw.metrics import Counts, Floats, metrics, quotient
+from npu_insight.parsers.raw.metrics import Counts, Floats, metrics, printed, quotient
 from npu_insight.parsers.raw.operators import Operators
 from npu_insight.parsers.raw.slices import read, read_kinds, select
 from npu_insight.parsers.raw.task_ids import STREAM_MASK, unpack_ids
@@ -58,7 +58,7 @@ def read_pmu(host: Host, device: Folder, tasks: Tasks, operators: Operators) -> 
     if not measured.any():
         return Pmu({}, measured)
     columns = _one_core(device, *sides) if len(sides) == 1 else _two_cores(device, *sides)
-    duration = (tasks.end - tasks.start if device.in_whole_ns else tasks.span)[operators.task]
+    duration = (tasks.end - tasks.start if device.follows_cpp else tasks.span)[operators.task]
     return Pmu(columns | _bounds(device, columns, duration), measured)
 
 
@@ -199,11 +199,11 @@ def _bounds(device: Folder, columns: dict[str, NDArray[Any]], duration: NDArray[
     bounds = {}
     for suffix in "_ratio", "_exe_ratio":
         if {f"mte2{suffix}", f"mac{suffix}", f"vec{suffix}"} <= columns.keys():
-            moving, mac, vec = (columns[pipe + suffix].round(3) for pipe in ("mte2", "mac", "vec"))
+            moving, mac, vec = (printed(columns[pipe + suffix]) for pipe in ("mte2", "mac", "vec"))
             bounds["memory_bound"] = quotient(moving, np.maximum(mac, vec))
     for prefix in "", "aic_":
         if f"{prefix}mac_ratio" in columns:
             capacity = device.hardware("aic_frequency") * device.hardware("ai_core_num") * duration / 1000
-            counts = device.in_whole_ns | (columns[f"{prefix}mac_ratio"].round(3) > 0)
+            counts = device.follows_cpp | (printed(columns[f"{prefix}mac_ratio"]) > 0)
             bounds["cube_utilization(%)"] = 100 * quotient(columns[f"{prefix}total_cycles"] * counts, capacity)
     return bounds

@@ -53,7 +53,8 @@ def step_lanes(device: Folder) -> Iterator[Slices]:
     yield slices("Iteration Refresh {}", "Iteration Refresh", backward[both], closes[both], number[both])
     first, last = marked(ALL_REDUCE, GET_NEXT, ints(records["stream"]))
     iteration = pick(number, as_of([model[opens]], opens, [model[first]], first), 0)
-    yield slices("Reduce_{}_{}", "Reduce", first, last, iteration, np.arange(len(first)))
+    nth = np.arange(len(first)) if device.follows_cpp else occurrence(model[first], iteration)
+    yield slices("Reduce_{}_{}", "Reduce", first, last, iteration, nth)
     yield slices("GetNext", "GetNext Time", *marked(GET_NEXT, STEP_START, ints(records["stream"]), marker // 2))
 
 

@@ -73,7 +73,7 @@ def overlap_lanes(device: Device) -> Slices:
         Intervals(communication.start, communication.end),
         Intervals(tasks.start[others], tasks.end[others]),
     )
-    if device.folder.in_whole_ns and others.any() and not len(computing) + len(communication):
+    if device.folder.follows_cpp and others.any() and not len(computing) + len(communication):
         idle = Intervals(tasks.start[others].min(keepdims=True), tasks.end[others].max(keepdims=True))
         kinds = kinds._replace(free=idle)
     thread = np.repeat(np.arange(len(kinds)), [len(kind.starts) for kind in kinds])
