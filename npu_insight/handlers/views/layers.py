@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from npu_insight.analysis.paging import contains, equals
+from npu_insight.analysis.paging import contains
+from npu_insight.analysis.views.texts import matches
 from npu_insight.analysis.views.totals import Totals, rounded, totals_by
 from npu_insight.compute import compute
 from npu_insight.handlers.timeline.listing import name_ranks
@@ -43,13 +44,13 @@ async def system_view(workspace: Workspace, params: LayerParams) -> SystemViewBo
     totals = await timeline.store.memo((system_view, window, *(lane.number for lane in lanes)), add_up)
     totals = totals.take(_wanted(timeline, params)[totals.code])
     # Communication is the sum of two parts: what computing hid, and what has a lane of its own.
-    whole = int(totals.total[~equals(timeline.texts, "Communication")[totals.code]].sum())
+    whole = int(totals.total[~matches(timeline.texts, "^Communication ?$")[totals.code]].sum())
     columns = {"totalTime": totals.total, "numberCalls": totals.calls, "avg": totals.mean}
     columns |= {"min": totals.least, "max": totals.most, "name": (await name_ranks(timeline))[totals.code]}
     page, digits = totals.take(sorted_page(params, columns)), timeline.traits.mean_digits
     rows = [
         NameTotal(
-            name=timeline.names[code],
+            name=timeline.names[code].rstrip(),
             time=rounded(100 * total / whole) if whole else 0.0,
             total_time=total / 1000,
             number_calls=calls,
@@ -76,7 +77,7 @@ async def system_view_trace(workspace: Workspace, params: LayerParams) -> System
         names = ranks[found.name] if params.order_by == "name" else None
         page = found[sorted_page(params, {"startTime": found.start, "duration": found.duration, "name": names})]
         columns = (timeline.names[page.name], page.start - origin, page.duration / 1000)
-        rows = [LayerEvent(*row) for row in zip(*(column.tolist() for column in columns), strict=True)]
+        rows = [LayerEvent(name.rstrip(), *times) for name, *times in zip(*(c.tolist() for c in columns), strict=True)]
         return SystemViewTraceBody(rows, **page_fields(params, len(found)))
 
     return await compute(len(slices) // 4, choose)
