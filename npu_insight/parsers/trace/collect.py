@@ -11,10 +11,9 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 import numpy as np
-from msgspec import Raw
 
 from npu_insight.joins import groups
-from npu_insight.parsers.trace.counters import Counter, read_counter
+from npu_insight.parsers.trace.counters import Counter, CounterValues
 from npu_insight.parsers.trace.events import DAMAGED, Event, Scalar
 from npu_insight.parsers.trace.rows import PHASES, POINT, SLICE, Phase, Records, id_numbers
 from npu_insight.parsers.trace.times import pack, read_times
@@ -70,7 +69,7 @@ class Collector:
         self._families: dict[tuple[Scalar, ...], tuple[int, int, int, int]] = {}
         self._lanes: defaultdict[tuple[str, str, bool], int] = numbering()
         self._texts: defaultdict[str, int] = numbering("")
-        self._counter_args: list[Raw] = []
+        self._counter_args: defaultdict[bytes, int] = numbering()
         self._counter_ids: defaultdict[Scalar, int] = numbering(None)
         self._table = np.empty((0, 5), np.int32)
         """For each shape: its phase, lane, category, colour and name."""
@@ -97,9 +96,8 @@ class Collector:
         rows, chosen = where(Phase.BEGIN, Phase.FLOW_END)
         ids[rows] = id_numbers([e.id for e in chosen])
         rows, chosen = where(Phase.COUNTER, Phase.COUNTER)
-        self._counter_args += [e.args for e in chosen]
-        if (counter_ids := [e.id for e in chosen]).count(None) < len(chosen):
-            ids[rows] = [self._counter_ids[each] for each in counter_ids]
+        if chosen:
+            ids[rows], group[rows] = self._code_counters(chosen)
         for e in where(Phase.METADATA, Phase.METADATA)[1]:
             self._found.metadata.append((_text(e.name), _text(e.pid), _text(e.tid), bytes(e.args)))
 
@@ -107,6 +105,12 @@ class Collector:
         self._durations.append(pack([e.dur for e in events]))
         self._columns.append((shape, np.arange(len(events)) + (len(self._found.blocks) << BLOCK_SHIFT), ids, group))
         self._found.blocks.append(pack_texts(pack([e.args for e in events])))
+
+    def _code_counters(self, events: list[Event]) -> tuple[list[int] | int, Ints]:
+        """Numbers for their ids and for their args. The latter take the place of a slice's group."""
+        ids, texts, known = [e.id for e in events], pack([e.args for e in events]).split(b"\0"), self._counter_args
+        codes = np.fromiter([known[text] for text in texts], np.int64, len(texts))
+        return [self._counter_ids[each] for each in ids] if ids.count(None) < len(ids) else 0, codes
 
     def _describe(self, e: Event) -> tuple[int, ...]:
         key = e.ph, e.pid, e.name if e.ph == "C" else e.tid, e.cat, e.cname
@@ -133,8 +137,7 @@ class Collector:
         if not self._columns:
             return found, np.empty(0, SLICE)
         shape, args, ids, group = map(np.concatenate, zip(*self._columns, strict=True))
-        listed = self._table[:, _PHASE].take(shape)
-        phase, start, end = self._timed(listed)
+        phase, start, end = self._timed(self._table[:, _PHASE].take(shape))
         found.lanes, found.texts, found.shapes = list(self._lanes), list(self._texts), self._table[:, _CATEGORY:]
         found.events = int((phase != Phase.OTHER).sum())
         lane = self._table[:, _LANE].take(shape)
@@ -145,7 +148,7 @@ class Collector:
         found.points = np.asarray(np.rec.fromarrays(columns, POINT))
 
         rows = np.flatnonzero(phase == Phase.COUNTER)
-        self._read_counters(lane[rows], ids[rows], start[rows], np.cumsum(listed == Phase.COUNTER)[rows] - 1)
+        self._read_counters(lane[rows], ids[rows], start[rows], group[rows])
 
         rows = np.flatnonzero(phase <= Phase.BEGIN)
         rows = rows[order_by_code(lane[rows])]
@@ -169,11 +172,11 @@ class Collector:
         health.count("negative durations set to 0", int(backwards.sum()), warn=False)
         return np.where(unreadable, np.int32(Phase.OTHER), phase), start, np.where(complete & ~backwards, end, start)
 
-    def _read_counters(self, lane: Codes, ids: Ints, time: Ints, places: Ints) -> None:
-        id_values, args = list(self._counter_ids), self._counter_args
+    def _read_counters(self, lane: Codes, ids: Ints, time: Ints, texts: Ints) -> None:
+        id_values, values = list(self._counter_ids), CounterValues(list(self._counter_args))
         for (number, code), rows in groups(lane, ids):
             pid, name, _ = self._found.lanes[number]
             name = name if id_values[code] is None else f"{name}[{id_values[code]}]"
-            counter = read_counter(time[rows], [args[place] for place in places[rows].tolist()], self._health)
+            counter = values.counter(time[rows], texts[rows], self._health)
             if counter.series:
                 self._found.counters.append((pid, name, counter))

@@ -12,12 +12,11 @@ from msgspec import Raw
 
 from npu_insight.parsers.trace.times import count_decimals, pack
 from npu_insight.storage.health import Health
-from npu_insight.storage.timeline.columns import Ints
+from npu_insight.storage.timeline.columns import Ints, spread
 from npu_insight.storage.timeline.model import Samples
 
 MAX_SERIES = 256
 _MAX_DECIMALS = 17
-_ABSENT = Raw(b'"NaN"')
 
 T = TypeVar("T")
 
@@ -29,25 +28,38 @@ class Counter(NamedTuple):
     samples: Samples
 
 
-def read_counter(time: Ints, args: Sequence[Raw], health: Health) -> Counter:
-    """The members of each sample's `args` that are numbers, or strings of them."""
-    rows = _decode_each(args, dict[str, Raw], {})
-    series = _limit(set().union(*rows), health)
-    values, decimals = np.empty((len(rows), len(series))), np.empty((len(rows), len(series)), np.int8)
-    for column, name in enumerate(series):
-        texts = [row.get(name, _ABSENT) for row in rows]
-        values[:, column] = np.fromiter(_decode_each(texts, float, math.nan), np.float64, len(rows))
-        written = count_decimals(pack(texts))
-        decimals[:, column] = np.where(written > _MAX_DECIMALS, -1, written)
-    if (known := np.isfinite(values)).all() and series:
-        return Counter(series, Samples(time, values, decimals))
-    values[~known] = math.nan
-    samples, columns = known.any(axis=1), known.any(axis=0)
-    health.count("counter events without a number skipped", int((~samples).sum()))
-    kept = np.ix_(samples, columns)
-    return Counter(
-        [series[column] for column in np.flatnonzero(columns)], Samples(time[samples], values[kept], decimals[kept])
-    )
+class CounterValues:
+    """The members that are numbers, or strings of them, of many distinct `args`."""
+
+    def __init__(self, texts: Sequence[bytes]) -> None:
+        rows = _decode_each(texts, dict[str, Raw], {})
+        numbers = [number for row in rows for number in row.values()]
+        values = np.fromiter(_decode_each(numbers, float, math.nan), np.float64, len(numbers))
+        self._names = sorted(set().union(*rows))
+        codes = {name: code for code, name in enumerate(self._names)}
+        kept = np.flatnonzero(np.isfinite(values))
+        self._values = values[kept]
+        self._series = np.array([codes[name] for row in rows for name in row], np.int64)[kept]
+        self._decimals = count_decimals(pack(numbers))[kept]
+        self._decimals[self._decimals > _MAX_DECIMALS] = -1
+        self._bounds = kept.searchsorted(np.cumsum([0, *map(len, rows)]))
+
+    def counter(self, time: Ints, texts: Ints, health: Health) -> Counter:
+        """The counter whose samples have these times, and the `args` with these numbers."""
+        first = self._bounds[texts]
+        sizes = self._bounds[texts + 1] - first
+        if not (filled := sizes > 0).all():
+            health.count("counter events without a number skipped", int((~filled).sum()))
+            time, first, sizes = time[filled], first[filled], sizes[filled]
+        sample, cell = np.repeat(np.arange(len(time)), sizes), spread(first, sizes)
+        codes = np.flatnonzero(np.bincount(self._series[cell]))
+        series = _limit({self._names[code] for code in codes.tolist()}, health)
+        # Series past the limit fall into a last column, which is left out.
+        column = codes[: len(series)].searchsorted(self._series[cell])
+        shape = len(time), min(len(codes), MAX_SERIES + 1)
+        values, decimals = np.full(shape, math.nan), np.full(shape, -1, np.int8)
+        values[sample, column], decimals[sample, column] = self._values[cell], self._decimals[cell]
+        return Counter(series, Samples(time, values[:, :MAX_SERIES], decimals[:, :MAX_SERIES]))
 
 
 def join_counter(parts: Sequence[Counter], health: Health) -> Counter:
@@ -70,7 +82,7 @@ def _limit(series: set[str], health: Health) -> list[str]:
     return sorted(series)[:MAX_SERIES]
 
 
-def _decode_each(texts: Sequence[Raw], kind: type[T], default: T) -> list[T]:
+def _decode_each(texts: Sequence[Raw | bytes], kind: type[T], default: T) -> list[T]:
     """All in one call if they are all of this kind."""
     with contextlib.suppress(ValueError, RecursionError):
         many: Any = GenericAlias(list, kind)

@@ -4,7 +4,7 @@ import numpy as np
 
 from npu_insight.joins import lookup
 from npu_insight.parsers.trace.rows import NO_ID, Phase, Records
-from npu_insight.storage.timeline.columns import Codes, Ints, run_bounds
+from npu_insight.storage.timeline.columns import Codes, Ints, run_bounds, spread
 
 
 def match_ends(marks: Records, thread: Codes, by_id: bool) -> Ints:
@@ -41,7 +41,7 @@ def _match_by_id(marks: Records) -> tuple[Ints, Ints]:
     closes = marks["phase"] == Phase.END
     order = np.lexsort((closes, key))
     bounds = run_bounds(key[order] * 2 + closes[order])
-    key[order] = key[order] * len(marks) + np.arange(len(marks)) - np.repeat(bounds[:-1], np.diff(bounds))
+    key[order] = key[order] * len(marks) + spread(np.zeros_like(bounds[1:]), np.diff(bounds))
     begins, ends = np.flatnonzero(~closes), np.flatnonzero(closes)
     found = lookup(key[ends], key[begins])
     return begins[found >= 0], ends[found[found >= 0]]

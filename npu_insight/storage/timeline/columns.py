@@ -49,6 +49,11 @@ def run_bounds(values: NDArray[Any]) -> Ints:
     return np.flatnonzero(changes)
 
 
+def spread(first: Ints, counts: Ints) -> Ints:
+    """The ranges that start at `first` and have these lengths, one after another."""
+    return np.repeat(first - (counts.cumsum() - counts), counts) + np.arange(counts.sum())
+
+
 def order_by_code(codes: NDArray[Any]) -> Ints:
     """The stable order of non-negative codes. numpy sorts 16-bit numbers in linear time."""
     small = len(codes) and codes.max() < 1 << 16

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from npu_insight.storage.timeline.columns import Ints
+from npu_insight.storage.timeline.columns import Ints, spread
 
 _SETTLED = 16
 """A range of at most this many keeps the order of its equals."""
@@ -56,8 +56,7 @@ def _partition(key: NDArray[Any], order: Ints, first: Ints, stop: Ints) -> Ints:
         last = swaps + (1 << bit) - 1
         apart = highs.take(high + last, mode="clip") < lows.take(low - last, mode="clip")
         swaps += (apart & (high + last < len(highs))) << bit
-    nth = np.arange(swaps.sum()) - np.repeat(swaps.cumsum() - swaps, swaps)
-    _swap(key, order, highs[np.repeat(high, swaps) + nth], lows[np.repeat(low, swaps) - nth])
+    _swap(key, order, highs[spread(high, swaps)], lows[-spread(-low, swaps)])
     next_high = np.where(high + swaps < len(highs), highs.take(high + swaps, mode="clip"), stop)
     return np.minimum(next_high, np.where(swaps > 0, lows.take(low - swaps + 1, mode="clip"), stop))
 

@@ -142,6 +142,12 @@ def test_counters_keep_their_series_and_decimals():
     assert timeline.health == {"counter events without a number skipped": 1, "counter samples at time 0 skipped": 1}
 
 
+def test_a_counter_has_a_limited_number_of_series():
+    timeline = load([event("C", args={f"{n:03}": n for n in range(300)})])
+    assert pick(timeline.counters, "value") == list(range(256))
+    assert timeline.health == {"series past the first 256 of a counter skipped": 44}
+
+
 def test_slices_of_one_export_are_one_timeline():
     timeline = load(
         [event("B", "long", 1), event("s", ts=1, id=4, cat="a")],
