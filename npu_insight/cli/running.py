@@ -17,15 +17,6 @@ from npu_insight.protocol.access import Access
 
 log = logging.getLogger(__name__)
 
-_PARSERS = (
-    "trace",
-    "csv_tables",
-    "operator_bin.parse",
-    "profiler_db.timeline",
-    "profiler_db.kernels",
-    "profiler_db.memory",
-)
-_PRELOAD = ("npu_insight.importing.build", *(f"npu_insight.parsers.{name}" for name in _PARSERS))
 _LOG_FILES = 3
 
 
@@ -58,8 +49,7 @@ def run_server(
 ) -> None:
     """Clients that connect while the libraries load wait in the listening sockets' queues."""
     keep_lean()
-    pool = WorkerPool(preload=_PRELOAD)
-    pool.warm()
+    pool = WorkerPool.warmed()
 
     from npu_insight.importing.importer import Importer
     from npu_insight.service import serving

@@ -19,6 +19,12 @@ from npu_insight.importing.worker import receive, send
 T = TypeVar("T")
 
 MAX_WORKERS = 8
+_PARSERS = (
+    "trace",
+    "csv_tables",
+    "operator_bin.parse",
+    *(f"profiler_db.{part}" for part in ("timeline", "kernels", "memory")),
+)
 _START = "import sys; sys.path[:] = {path!r}; from npu_insight.importing.worker import main; main({preload!r})"
 
 
@@ -91,10 +97,13 @@ class WorkerPool(Executor):
         for worker in self._workers:
             self._idle.put(worker)
 
-    def warm(self) -> None:
-        """Start the processes now, so that the first import does not wait for them."""
-        for worker in self._workers:
+    @classmethod
+    def warmed(cls) -> "WorkerPool":
+        """A pool whose processes start now and load the parsers, so that the first import does not wait for them."""
+        pool = cls(preload=["npu_insight.importing.build", *(f"npu_insight.parsers.{name}" for name in _PARSERS)])
+        for worker in pool._workers:
             worker.start()
+        return pool
 
     def submit(self, fn: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
         future: Future[T] = Future()

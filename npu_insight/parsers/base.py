@@ -63,6 +63,8 @@ class Profile:
     cluster: str = ""
     directory: str = ""
     """The folder name that its card shows."""
+    kernels_id: str = ""
+    """The name under which its kernels are announced, where that is not `rank_id`."""
     health: Health = field(default_factory=Health)
     """What the finder can already tell; it reaches the user with the import's response."""
 

@@ -42,7 +42,10 @@ def find(listing: Listing) -> list[Profile]:
             Job("npu_insight.parsers.trace:parse", (Part.TIMELINE,), traces, {"simulation": simulation}, spread=True),
         )
         kind = Kind.SIMULATION if simulation else Kind.TRACE
-        return Profile(kind, path, handle, rank_id, tuple(job for job in jobs if job.files), device_id=device_id)
+        found = Profile(kind, path, handle, rank_id, tuple(job for job in jobs if job.files), device_id=device_id)
+        if kernels and kernels[0].name.lower().startswith("op_summary"):
+            found.kernels_id = f"[MSPROF]{rank_id}__{device_id}"
+        return found
 
     if len(devices) > 1:
         return [profile(device, device, int(device)) for device in devices]

@@ -2,7 +2,9 @@
 
 import sqlite3
 import zlib
+from collections import deque
 from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 import msgspec
@@ -10,6 +12,9 @@ import pyarrow as pa
 
 from npu_insight.storage.format import CREATE, MANIFEST_ID, Layout, Manifest, chunk_key, pack, pack_table
 from npu_insight.storage.table import Table
+
+_PACKING_COLUMNS = 32
+"""How many chunks may wait to be compressed, on other threads, while the parser goes on."""
 
 
 class StoreWriter:
@@ -19,13 +24,15 @@ class StoreWriter:
         self._manifest = Manifest(inputs=inputs)
         self.health = self._manifest.health
         self._pending: dict[Table, pa.Table] = {}
+        self._packer = ThreadPoolExecutor(2, thread_name_prefix="pack")
+        self._packing: deque[tuple[str, Future[bytes]]] = deque()
         self._database = sqlite3.connect(path)
         self._database.executescript(
             f"PRAGMA page_size = 16384; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; {CREATE}"
         )
 
     def append(self, table: Table, rows: pa.Table) -> None:
-        """Add rows to a table. Whole chunks are written at once, so a large table can be streamed."""
+        """Add rows to a table. Whole chunks are not kept, so a large table can be streamed. Leave `rows` unchanged."""
         rows = table.conform(rows)
         self._manifest.tables.setdefault(table.name, Layout(rows.column_names))
         if table in self._pending:
@@ -59,18 +66,27 @@ class StoreWriter:
         for table, rows in self._pending.items():
             if len(rows) or not self._manifest.tables[table.name].chunks:
                 self._put_chunk(table, rows)
+        self._put_packed(leave=0)
         self._insert(MANIFEST_ID, "manifest", msgspec.msgpack.encode(self._manifest))
         self._database.commit()
 
     def close(self) -> None:
+        self._packer.shutdown(cancel_futures=True)
         self._database.close()
 
     def _put_chunk(self, table: Table, rows: pa.Table) -> None:
         layout = self._manifest.tables[table.name]
         for column in layout.columns:
-            self.put_blob(chunk_key(table.name, column, layout.chunks), pack_table(rows.select([column])))
+            key = chunk_key(table.name, column, layout.chunks)
+            self._packing.append((key, self._packer.submit(pack_table, rows.select([column]))))
         layout.chunks += 1
         layout.rows += len(rows)
+        self._put_packed(leave=_PACKING_COLUMNS)
+
+    def _put_packed(self, leave: int) -> None:
+        while len(self._packing) > leave:
+            key, packed = self._packing.popleft()
+            self.put_blob(key, packed.result())
 
     def _insert(self, row_id: int, key: str, data: bytes) -> None:
         if key in self._manifest.blobs:

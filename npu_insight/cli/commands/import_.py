@@ -1,24 +1,11 @@
 """`npu-insight import`."""
 
-import asyncio
-import contextlib
-import sys
-from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from npu_insight.cli.terminal import printable, tell
-from npu_insight.errors import InputError
-from npu_insight.importing.ahead import Batch, Result
-from npu_insight.importing.cluster import build_on_cluster
-from npu_insight.importing.importer import Importer
-from npu_insight.parsers.base import Profile
-from npu_insight.parsers.discovery import absolute, discover
-from npu_insight.storage.cache import Cache
-
-Advance = Callable[[float], None]
+from npu_insight.importing.pool import WorkerPool
 
 
 def command(
@@ -32,66 +19,7 @@ def command(
       npu-insight import rank0_ascend_pt/ OPPROF_run/
       NPU_INSIGHT_CACHE=/shared/cache npu-insight import /shared/job/ --scheduler tcp://head:8786
     """
-    profiles: list[Profile] = []
-    failures: list[str] = []
-    for path in paths:
-        try:
-            found = discover(absolute(path))
-            profiles += found.profiles
-            failures += found.health.lines()
-        except InputError as error:
-            failures.append(str(error))
+    with WorkerPool() if scheduler else WorkerPool.warmed() as pool:
+        from npu_insight.cli.importing import import_paths  # loads its libraries while the workers load theirs
 
-    def report(result: Result) -> None:
-        failures.extend(result.failures)
-        state = "failed" if result.failures else "with losses" if result.health.lines(warnings_only=True) else "ok"
-        print(f"{printable(result.profile.path)}: {state}", flush=True)
-        for line in result.health.lines():
-            print(f"  {printable(line)}")
-
-    with _progress_bar() as advance:
-        if scheduler and profiles:
-            profiles = _build_remotely(profiles, scheduler, advance, report)
-        if profiles:
-            asyncio.run(_import(profiles, advance, report))
-    for failure in dict.fromkeys(failures):
-        tell(failure)
-    raise typer.Exit(2 if failures else 0)
-
-
-async def _import(profiles: list[Profile], advance: Advance, report: Callable[[Result], None]) -> None:
-    async with contextlib.aclosing(Importer()) as importer:
-        batch = Batch(profiles, importer, report)
-        running = asyncio.create_task(batch.run())
-        while not (await asyncio.wait([running], timeout=0.1))[0]:
-            advance(batch.progress)
-        await running
-
-
-def _build_remotely(
-    profiles: list[Profile], scheduler: str, advance: Advance, report: Callable[[Result], None]
-) -> list[Profile]:
-    """Report the profiles that failed, and give the others, whose stores are then in the cache."""
-    jobs = [job for profile in profiles for job in profile.jobs]
-    causes = {}
-    for job, cause in build_on_cluster(jobs, Cache.default(), scheduler):
-        causes[id(job)] = cause
-        advance(len(causes) / len(jobs))
-    results = [Result(each, [causes[id(job)] for job in each.jobs if causes[id(job)]]) for each in profiles]
-    for result in results:
-        if result.failures:
-            report(result)
-    return [result.profile for result in results if not result.failures]
-
-
-@contextlib.contextmanager
-def _progress_bar() -> Iterator[Advance]:
-    if not sys.stderr.isatty():
-        yield lambda fraction: None
-        return
-    from rich.console import Console
-    from rich.progress import Progress
-
-    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
-        task = bar.add_task("Importing", total=1)
-        yield lambda fraction: bar.update(task, completed=fraction)
+        raise typer.Exit(0 if import_paths(paths, scheduler, pool) else 2)

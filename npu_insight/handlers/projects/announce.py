@@ -5,7 +5,8 @@ import contextlib
 import logging
 from collections.abc import Sequence
 
-from npu_insight.errors import InsightError
+from npu_insight.errors import InsightError, StorageError
+from npu_insight.handlers import memory as memory_page
 from npu_insight.handlers import source
 from npu_insight.handlers.projects.cards import rank_info
 from npu_insight.handlers.timeline.tree import lane_tree, thread_groups
@@ -26,7 +27,13 @@ _MEMORY_TABLES = (ALLOCATIONS, MEMORY_RECORDS, MODULE_MEMORY, STATIC_MEMORY)
 async def announce(workspace: Workspace, cards: Sequence[Card], told: Sequence[str] = ()) -> None:
     """Report each card as it becomes ready, then the end. `told` are warnings that the user has had already."""
     workspace.shown.update(card for card in cards if not card.closed)
-    aliases = await workspace.projects.aliases()
+    if workspace.selected and workspace.selected in cards:
+        workspace.spawn(_prepare(workspace.selected))
+    aliases: dict[str, str] = {}
+    try:
+        aliases = await workspace.projects.aliases()
+    except StorageError as error:
+        log.warning("cards are shown without their aliases: %r", str(error))
     await asyncio.gather(*(_announce_card(workspace, card, aliases.get(card.db_path, ""), told) for card in cards))
     if not all(card.closed for card in cards):
         announce_axis(workspace)
@@ -54,11 +61,19 @@ def announce_tables(workspace: Workspace, card: Card) -> None:
     workspace.emit(wire.MemoryCompleted(card.profile.kind is Kind.DATABASE, ranks, card.db_path))
     kernels = card.load(Part.KERNELS)
     error = str(kernels.failure) if kernels and kernels.failure else ""
-    workspace.emit(wire.OperatorCompleted(card.rank_id, not error, error, card.db_path, [rank]))
+    workspace.emit(
+        wire.OperatorCompleted(card.profile.kernels_id or card.rank_id, not error, error, card.db_path, [rank])
+    )
 
 
 def longest_stretch(workspace: Workspace) -> int:
     return max((end - start for start, end in workspace.stretches()), default=0)
+
+
+async def _prepare(card: Card) -> None:
+    """While the trace loads, read what the other pages will ask for first. They report their own errors."""
+    with contextlib.suppress(InsightError):
+        await memory_page.prepare(card)
 
 
 async def _announce_card(workspace: Workspace, card: Card, alias: str, told: Sequence[str]) -> None:

@@ -1,0 +1,88 @@
+"""Runs `npu-insight import`, and shows its progress and health."""
+
+import asyncio
+import contextlib
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from npu_insight.cli.terminal import printable, tell
+from npu_insight.errors import InputError
+from npu_insight.importing.ahead import Batch, Result
+from npu_insight.importing.cluster import build_on_cluster
+from npu_insight.importing.importer import Importer
+from npu_insight.importing.pool import WorkerPool
+from npu_insight.parsers.base import Profile
+from npu_insight.parsers.discovery import absolute, discover
+from npu_insight.storage.cache import Cache
+
+Advance = Callable[[float], None]
+
+
+def import_paths(paths: list[Path], scheduler: str, pool: WorkerPool) -> bool:
+    """Import all under these paths, printing how each went. False if any failed."""
+    profiles: list[Profile] = []
+    failures: list[str] = []
+    for path in paths:
+        try:
+            found = discover(absolute(path))
+            profiles += found.profiles
+            failures += found.health.lines()
+        except InputError as error:
+            failures.append(str(error))
+
+    def report(result: Result) -> None:
+        failures.extend(result.failures)
+        state = "failed" if result.failures else "with losses" if result.health.lines(warnings_only=True) else "ok"
+        print(f"{printable(result.profile.path)}: {state}", flush=True)
+        for line in result.health.lines():
+            print(f"  {printable(line)}")
+
+    with _progress_bar() as advance:
+        if scheduler and profiles:
+            profiles = _build_remotely(profiles, scheduler, advance, report)
+        if profiles:
+            asyncio.run(_import(profiles, pool, advance, report))
+    for failure in dict.fromkeys(failures):
+        tell(failure)
+    return not failures
+
+
+async def _import(
+    profiles: list[Profile], pool: WorkerPool, advance: Advance, report: Callable[[Result], None]
+) -> None:
+    async with contextlib.aclosing(Importer(pool=pool)) as importer:
+        batch = Batch(profiles, importer, report)
+        running = asyncio.create_task(batch.run())
+        while not (await asyncio.wait([running], timeout=0.1))[0]:
+            advance(batch.progress)
+        await running
+
+
+def _build_remotely(
+    profiles: list[Profile], scheduler: str, advance: Advance, report: Callable[[Result], None]
+) -> list[Profile]:
+    """Report the profiles that failed, and give the others, whose stores are then in the cache."""
+    jobs = [job for profile in profiles for job in profile.jobs]
+    causes = {}
+    for job, cause in build_on_cluster(jobs, Cache.default(), scheduler):
+        causes[id(job)] = cause
+        advance(len(causes) / len(jobs))
+    results = [Result(each, [causes[id(job)] for job in each.jobs if causes[id(job)]]) for each in profiles]
+    for result in results:
+        if result.failures:
+            report(result)
+    return [result.profile for result in results if not result.failures]
+
+
+@contextlib.contextmanager
+def _progress_bar() -> Iterator[Advance]:
+    if not sys.stderr.isatty():
+        yield lambda fraction: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
+        task = bar.add_task("Importing", total=1)
+        yield lambda fraction: bar.update(task, completed=fraction)
