@@ -107,7 +107,7 @@ async def test_the_detail_blocks_become_numbers(tmp_path, open_card):
         ("MTE3", 10, 10_000, 100_000),
         ("Scalar", None, 5_000, 100_000),
     ]
-    assert await rows(card, tables.MEMORY_PATHS) == [(0, "vector0", "L2 -> UB", 12_800, 15.258789, None)]
+    assert await rows(card, tables.MEMORY_PATHS) == [(0, "vector0", "L2 -> UB", 12_800, 1_638_400, 15.258789, None)]
     assert await rows(card, tables.CACHES) == [(0, "L2 read", 900, 100), (0, "L2", 900, 100)]
     assert await rows(card, tables.ROOFLINES) == [("GM/L2", "GM Read + Write", 1.0, "Vec_FP32", 10.0, 4.0, 2.0, 50.0)]
     assert await rows(card, tables.CACHE_LINES) == [(1, 1, 0)]

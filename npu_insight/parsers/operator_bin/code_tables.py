@@ -23,8 +23,8 @@ _FOLDS: dict[str, tuple[str, Fold]] = {
     "registers": ("GPR Count", "max"),
     "l2_hit_rate": ("L2Cache Hit Rate", "mean"),
     "stall_cycles": ("RealStallCycles", "sum"),
-    "ub_read_conflicts": ("UB Read Conflict", "sum"),
-    "ub_write_conflicts": ("UB Write Conflict", "sum"),
+    "ub_read_conflicts": ("UB Read Conflict", "max"),
+    "ub_write_conflicts": ("UB Write Conflict", "max"),
     "vector_utilization": ("Vector Utilization Percentage", "mean"),
 }
 

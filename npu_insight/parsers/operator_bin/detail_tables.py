@@ -92,7 +92,15 @@ def memory_paths(maps: details.MemoryMaps) -> Rows:
             share = real(path.peak_ratio)
             if share is not None and not (block.cube.cycle or block.vector.cycle):
                 share = share * 100 or None
-            yield whole(block.core_no), core, name, whole(path.request), real(path.bandwidth), share
+            requests, size = whole(path.request), _request_bytes(block.soc, name)
+            moved = whole(str(requests * size)) if requests is not None and size else None
+            yield whole(block.core_no), core, name, requests, moved, real(path.bandwidth), share
+
+
+def _request_bytes(chip: str, path: str) -> int | None:
+    if chip == "310P" or path not in ("L2 -> UB", "UB -> L2", "L2 -> L1", "L1 -> L2", "L0C -> L2"):
+        return None
+    return 256 if (chip, path) == ("910B", "L2 -> L1") else 128
 
 
 def _cells(grids: details.MemoryGrids) -> Iterator[tuple[details.BlockGrids, str, str, dict[str, str]]]:

@@ -111,7 +111,8 @@ MEMORY_PATHS = Table(
         Column("core", pa.string(), "The core within the block; null between GM and L2, which its cores share."),
         Column("path", pa.string(), "From where to where, such as `L2 -> UB`."),
         Column("requests", pa.int64(), "How many requests."),
-        Column("bandwidth", pa.float64(), "The mean rate over the run, in GB of 2^30 bytes.", "GB/s"),
+        Column("bytes", pa.int64(), "The data moved, on the paths between L2 and a core's buffers.", "bytes"),
+        Column("bandwidth", pa.float64(), "The mean rate over the kernel's duration; a GB is 2^30 bytes.", "GB/s"),
         Column("peak_share", pa.float64(), "The rate as a share of the path's peak, where that is known.", "%"),
     ),
 )
@@ -216,9 +217,9 @@ INSTRUCTIONS = Table(
         _LINE,
         *_TOTALS,
         Column("stall_cycles", pa.int64(), "The cycles for which it stalled.", "cycles"),
-        Column("ub_read_conflicts", pa.int64(), "Its conflicts on reading UB."),
-        Column("ub_write_conflicts", pa.int64(), "Its conflicts on writing UB."),
-        Column("vector_utilization", pa.float64(), "The share of vector lanes in use, as the mean of cores.", "%"),
+        Column("ub_read_conflicts", pa.int64(), "Its conflicts on reading UB, at its worst."),
+        Column("ub_write_conflicts", pa.int64(), "Its conflicts on writing UB, at its worst."),
+        Column("vector_utilization", pa.float64(), "The least share of lanes in use, as a mean over cores.", "%"),
     ),
 )
 
