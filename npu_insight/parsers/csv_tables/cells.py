@@ -2,6 +2,8 @@
 
 import decimal
 import math
+import re
+import unicodedata
 from collections.abc import Callable
 
 import numpy as np
@@ -15,6 +17,8 @@ from npu_insight.storage.tables.kernels import LABEL
 MISSING = ["", "N/A", "n/a", "NA", "NaN", "nan", "NULL", "null", "None"]
 
 _LARGEST = 1 << 62
+_GROUPED = re.compile(r"(?!-?\d+,\d+$)-?\d{1,3}([, ]\d{3})+(\.\d*)?")
+"""Thousands with separators, unless a lone comma could be a decimal one."""
 _EXACT = decimal.Context(prec=40)
 
 
@@ -40,11 +44,17 @@ def relabel(column: pa.DictionaryArray, change: Callable[[pa.Array], pa.Array]) 
     return pa.DictionaryArray.from_arrays(distinct.indices.take(column.indices), distinct.dictionary)
 
 
-def parse_numbers(cells: pa.Array, kind: pa.DataType, *, decimal_comma: bool = False) -> pa.Array:
+def with_decimal_points(cells: pa.Array) -> pa.Array:
+    """Numbers from a file with semicolons. Beside decimal commas, a point can only separate thousands."""
+    if not pc.any(pc.match_substring(cells, ",")).as_py():
+        return cells
+    grouped = pc.match_substring_regex(cells, r"^\s*-?[1-9]\d{0,2}(\.\d{3})+(,\d*)?\s*$")
+    return pc.replace_substring(pc.if_else(grouped, pc.replace_substring(cells, ".", ""), cells), ",", ".")
+
+
+def parse_numbers(cells: pa.Array, kind: pa.DataType) -> pa.Array:
     """Text as floats or decimals. A missing value is null, and one that is no number is out of range."""
     cells = pc.utf8_trim_whitespace(cells)
-    if decimal_comma:
-        cells = pc.replace_substring(cells, ",", ".")
     cells = pc.if_else(pc.is_in(cells, pa.array(MISSING)), None, cells)
     try:
         return cells.cast(kind)
@@ -53,6 +63,9 @@ def parse_numbers(cells: pa.Array, kind: pa.DataType, *, decimal_comma: bool = F
 
 
 def _parse_one(cell: str, kind: pa.DataType) -> float | decimal.Decimal:
+    cell = unicodedata.normalize("NFKC", cell)
+    if _GROUPED.fullmatch(cell):
+        cell = cell.replace(",", "").replace(" ", "")
     try:
         if pa.types.is_floating(kind):
             return float(cell)

@@ -10,6 +10,7 @@ from npu_insight.parsers.csv_tables.cells import parse_numbers, relabel
 from npu_insight.parsers.csv_tables.devices import DEVICE, number_devices
 from npu_insight.parsers.csv_tables.header import Field, Kind, Need, split_title
 from npu_insight.parsers.csv_tables.reader import read_table
+from npu_insight.storage.health import Health
 from npu_insight.storage.tables.kernels import COMMUNICATION_CORES, KERNELS, METRIC_TEXTS
 from npu_insight.storage.writer import StoreWriter
 
@@ -47,7 +48,7 @@ def parse_kernels(job: Job, out: StoreWriter, context: Context) -> None:
     rows = number_devices(read_table(job.files, FIELDS, out.health, _metric_name), job.options.get("device"))
     columns = {name: rows[name].combine_chunks() for name in rows.column_names}
     texts = {name: column for name, column in columns.items() if name not in KERNELS.schema.names}
-    columns |= {name: _metric_values(column) for name, column in texts.items()}
+    columns |= {name: _metric_values(name, column, out.health) for name, column in texts.items()}
     columns |= {name: relabel(columns[name], _quoted) for name in ("input_shapes", "output_shapes") if name in columns}
     columns["core"] = core = relabel(columns["core"], pc.utf8_upper)
     columns["communication"] = pc.is_in(core.dictionary, pa.array(COMMUNICATION_CORES)).take(core.indices)
@@ -66,9 +67,13 @@ def _metric_name(title: str) -> str | None:
     return f"{name}({_METRIC_UNITS.get(unit.casefold(), unit)})" if unit else name
 
 
-def _metric_values(texts: pa.DictionaryArray) -> pa.Array:
-    values = parse_numbers(texts.dictionary, pa.float64(), decimal_comma=True)
-    return pc.if_else(pc.is_finite(values), values, None).take(texts.indices)
+def _metric_values(name: str, texts: pa.DictionaryArray, health: Health) -> pa.Array:
+    values = parse_numbers(texts.dictionary, pa.float64())
+    bad = pc.invert(pc.is_finite(values))
+    if pc.any(bad).as_py():
+        cause = f"{texts.dictionary.filter(bad)[0].as_py()[:40]!r} under {name!r}"
+        health.count("PMU values that are no plain numbers", bad.take(texts.indices).true_count, cause)
+    return pc.if_else(bad, None, values).take(texts.indices)
 
 
 def _quoted(shapes: pa.Array) -> pa.Array:

@@ -5,6 +5,7 @@ import pyarrow.compute as pc
 
 from npu_insight.errors import InputError
 from npu_insight.parsers.base import Context, Job
+from npu_insight.parsers.csv_tables.cells import relabel
 from npu_insight.parsers.csv_tables.devices import DEVICE, number_devices
 from npu_insight.parsers.csv_tables.header import Field, Kind, Need
 from npu_insight.parsers.csv_tables.reader import read_table
@@ -12,11 +13,12 @@ from npu_insight.storage.table import Table
 from npu_insight.storage.tables.memory import ALLOCATIONS, MEMORY_RECORDS, MODULE_MEMORY, STATIC_MEMORY
 from npu_insight.storage.writer import StoreWriter
 
+_WHOLE = r"^(\d+)\.0$", r"\1"
 _STREAM = Field("stream", ("Stream Ptr",))
 _SAMPLE = (
     Field("component", ("Component",), need=Need.COLUMN),
     Field("time", ("Timestamp",), Kind.INSTANT, Need.VALUE),
-    Field("reserved", ("Total Reserved",), Kind.SIZE, Need.COLUMN),
+    Field("reserved", ("Total Reserved",), Kind.SIZE, Need.VALUE),
     DEVICE,
 )
 _RECORD = (
@@ -71,8 +73,18 @@ def parse_memory(job: Job, out: StoreWriter, context: Context) -> None:
         except InputError as error:
             out.fail(table, str(error))
             continue
+        rows = _with_whole_ids(rows)
         out.append(table, _with_release_times(rows) if table is ALLOCATIONS else rows)
         _cover(out, rows)
+
+
+def _with_whole_ids(rows: pa.Table) -> pa.Table:
+    """pandas saves a column of whole numbers that has gaps as `12.0`."""
+    for index, name in enumerate(rows.column_names):
+        if name in ("stream", "graph_id", "model"):
+            ids = relabel(rows[name].combine_chunks(), lambda texts: pc.replace_substring_regex(texts, *_WHOLE))
+            rows = rows.set_column(index, name, ids)
+    return rows
 
 
 def _with_release_times(rows: pa.Table) -> pa.Table:

@@ -24,12 +24,13 @@ Namer = Callable[[str], str | None]
 """Gives our name for a column that no field describes, or None to leave it out."""
 
 _SECOND = 10**9
+_TOTALS = ("Total", "Grand Total", "Sum")
 
 
 def read_table(paths: Sequence[Path], fields: Sequence[Field], health: Health, extra: Namer | None = None) -> pa.Table:
     """The rows of the files, one after the other. Unreadable rows are skipped and counted.
 
-    Only the fields that a file has become columns. Columns that `extra` names are kept as text.
+    Only the fields that a file has become columns. Those that `extra` names are figures, kept as text.
     """
     pieces = []
     for path in paths:
@@ -100,13 +101,12 @@ def _parse(path: Path, header: Header, type_of: Callable[[Place], pa.DataType]) 
 def _parse_cell_by_cell(path: Path, header: Header) -> tuple[list[pa.Array], _Losses]:
     """For a file with some cell that is no plain number. Only the blocks with such a cell are slow."""
     texts, losses = _parse(path, header, lambda place: cells.cell_type(place) if _is_text(place) else pa.string())
-    comma = header.delimiter == ";"
     columns = []
     for place, column in zip(header.places, texts, strict=True):
         if not _is_text(place):
             kind = cells.cell_type(place)
-            blocks = [cells.parse_numbers(block, kind, decimal_comma=comma) for block in column.chunks]
-            column = pa.chunked_array(blocks, kind)
+            column = cells.with_decimal_points(column) if header.delimiter == ";" else column
+            column = pa.chunked_array([cells.parse_numbers(block, kind) for block in column.chunks], kind)
         columns.append(column)
     return columns, losses
 
@@ -132,6 +132,11 @@ def _convert(parsed: list[pa.ChunkedArray], header: Header, losses: _Losses) -> 
         source = parsed.pop(0)
         if _is_text(place):
             column = cells.labels(source)
+            if not place.field.titles and header.delimiter == ";":
+                column = cells.relabel(column, cells.with_decimal_points)
+            if place.index == 0 and len(column) and column[-1].as_py() in _TOTALS:
+                losses.add(1, "the last row holds totals")
+                dropped[-1] = True
         else:
             column, bad = cells.numbers(source, place)
             blank &= ~bad
@@ -144,7 +149,7 @@ def _convert(parsed: list[pa.ChunkedArray], header: Header, losses: _Losses) -> 
     dropped |= blank
     for title, bad in faults.items():
         if len(new := np.flatnonzero(bad & ~dropped)):
-            losses.add(len(new), f"data row {new[0] + 1} has no usable number under {title!r}")
+            losses.add(len(new), f"data row {new[0] + 1} has no plain number under {title!r}")
             dropped |= bad
     rows = pa.table(columns)
     return rows.filter(pa.array(~dropped)) if dropped.any() else rows
