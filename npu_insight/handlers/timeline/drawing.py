@@ -39,6 +39,7 @@ async def thread_traces(workspace: Workspace, params: ThreadTracesParams) -> Thr
     timeline = view.timeline
     start, end = view.window(params.start_time, params.end_time)
     lanes = view.threads((params.process_id, thread) for thread in params.thread_id_list or [params.thread_id])
+    view.drawn[[lane.number for lane in lanes]] = True
     if len(lanes) == 1:
         slices, depths = await timeline.slices(lanes[0], start, end), lanes[0].max_depth
     else:
@@ -48,7 +49,9 @@ async def thread_traces(workspace: Workspace, params: ThreadTracesParams) -> Thr
     if params.is_hide_flag_events:
         shown = shown[np.array([name not in FLAG_NAMES for name in timeline.names[shown.name]], bool)]
     rows = await _drawn(view, shown)
-    has_stack = not params.thread_id_list and any(_has_python_stack(view, lane) for lane in lanes)
+    has_stack = not params.thread_id_list and any(
+        lane.layer == Layer.PYTHON_STACK or timeline.python_stacks(lane) for lane in lanes
+    )
     return ThreadTracesBody(rows, depths, len(rows), has_stack)
 
 
@@ -121,14 +124,6 @@ async def _drawn(view: View, slices: Slices) -> list[list[DrawnSlice]]:
     rows = list(map(DrawnSlice, ids, *(each.tolist() for each in columns), map(threads.__getitem__, lanes), colors))
     bounds = slices.depth.searchsorted(np.arange(slices.depth[-1] + 2)).tolist()
     return [rows[first:stop] for first, stop in itertools.pairwise(bounds)]
-
-
-def _has_python_stack(view: View, lane: Lane) -> bool:
-    near = view.timeline.children(lane)
-    if lane.layer == Layer.FRAMEWORK and lane.parent >= 0:
-        near = near + view.timeline.children(view.timeline.lanes[lane.parent])
-    stacks = (other for other in near if other.layer == Layer.PYTHON_STACK)
-    return lane.layer == Layer.PYTHON_STACK or any(view.timeline.operators_beside(stack) is lane for stack in stacks)
 
 
 async def _started_within(timeline: Timeline, lane: Lane, busy: Stretches, start: int, end: int) -> Stretches:

@@ -81,9 +81,7 @@ def _around(number: int, kinds: dict[str, Flows]) -> list[Ints]:
 
 
 async def _arrow_ends(view: View, ends: Ends, rows: Ints) -> list[ArrowEnd]:
-    bound = ends.slice[rows] >= 0
-    depth = np.zeros(len(rows), np.int32)
-    (depth[bound],) = await view.timeline.columns(["depth"], ends.slice[rows][bound])
+    depth = await _depths(view, Ends(*(column[rows] for column in ends)))
     lanes = [view.timeline.lanes[number] for number in ends.lane[rows].tolist()]
     rank = view.card.rank_id if view.timeline.traits.typed_lanes else ""
     return [
@@ -103,3 +101,17 @@ async def _flow_ends(view: View, ends: Ends, rows: Ints) -> list[FlowEnd]:
         FlowEnd(end.pid, end.tid, end.timestamp, end.depth, end.rank_id, *detail)
         for end, detail in zip(await _arrow_ends(view, ends, rows), details, strict=True)
     ]
+
+
+async def _depths(view: View, ends: Ends) -> Ints:
+    """The row of each end's slice. A lane that the client has not drawn has no rows yet, so front ends expect either
+    0 or the depth in the thread, where Python calls count too."""
+    timeline, drawn, bound = view.timeline, view.drawn.take(ends.lane), ends.slice >= 0
+    if timeline.traits.arrows_at_top:
+        bound &= drawn
+    depth = np.zeros(len(bound), np.int64)
+    (depth[bound],) = await timeline.columns(["depth"], ends.slice[bound])
+    for lane in set(ends.lane[bound & ~drawn].tolist()):
+        here = bound & (ends.lane == lane)
+        depth[here] += await timeline.python_depths(timeline.lanes[lane], ends.time[here])
+    return depth

@@ -14,7 +14,7 @@ _LANE_COLUMNS = {"pid": "shown_pid", "tid": "shown_tid", "threadName": "thread_n
 
 async def page_of(view: View, slices: Slices, params: PageParams) -> Slices:
     """The page that is asked for. Slices are in order of time unless another column is named."""
-    keys = await _keys(view.timeline, slices, params.order_by)
+    keys = await sort_column(view.timeline, slices, params.order_by)
     work = len(slices) // (8 if params.page * params.page_size < len(slices) // 4 else 1)
     return slices[
         await compute(work, lambda: page_rows(keys, params.page, params.page_size, descending=params.descending))
@@ -28,7 +28,8 @@ async def name_ranks(timeline: Timeline) -> Ints:
     )
 
 
-async def _keys(timeline: Timeline, slices: Slices, column: str) -> Ints:
+async def sort_column(timeline: Timeline, slices: Slices, column: str) -> Ints:
+    """For each slice, a number that sorts as this column of a table does."""
     if column == "name":
         return (await name_ranks(timeline)).take(slices.name)
     if field := _LANE_COLUMNS.get(column):

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from npu_insight.analysis.paging import page_rows, page_slice
 from npu_insight.compute import compute
 from npu_insight.errors import RequestError
-from npu_insight.handlers.timeline.listing import name_ranks, page_of
+from npu_insight.handlers.timeline.listing import name_ranks, page_of, sort_column
 from npu_insight.handlers.timeline.view import View
 from npu_insight.importing.workspace import Workspace
 from npu_insight.protocol.registry import command
@@ -28,6 +28,9 @@ from npu_insight.storage.timeline.columns import to_texts
 from npu_insight.storage.timeline.indexes import NAME_RUNS, extremes
 from npu_insight.storage.timeline.reader import Timeline
 from npu_insight.storage.timeline.slices import Ints, Lane, Slices
+from npu_insight.storage.timeline.ties import quicksort_order
+
+_FEW_MATCHES = 1000
 
 
 @command("search/count")
@@ -65,9 +68,8 @@ async def all_matches(workspace: Workspace, params: SearchPageParams) -> SearchP
     """A page of the matches."""
     view = await View.of(workspace, params)
     matches = await _search(view, params)
-    page = await matches.page(params)
-    if view.timeline.traits.pages_as_listed and not params.metadata_list:
-        page = page[(await view.timeline.positions(page.id)).argsort(kind="stable")]
+    as_listed = view.timeline.traits.pages_as_listed and not params.metadata_list
+    page = await (_page_as_listed(view.timeline, matches, params) if as_listed else matches.page(params))
     rank, path = params.rank_id or view.card.rank_id, view.card.db_path
     columns = page.id, view.timeline.names[page.name], page.start - view.origin, page.duration
     lanes = view.timeline.lanes_of(page.id)
@@ -132,6 +134,20 @@ class _Indexed:
             return (await name_ranks(timeline)).take(name[self.rows])
         pair = {"duration": ("shortest", "longest"), "timestamp": ("first", "last")}.get(params.order_by or "timestamp")
         return (await timeline.store.arrays(NAME_RUNS, pair[params.descending]))[0].take(self.rows) if pair else None
+
+
+async def _page_as_listed(timeline: Timeline, matches: _Listed | _Indexed, params: PageParams) -> Slices:
+    """The page in the input's order. Among few matches, those that tie at its edge fall as in MindStudio Insight."""
+
+    async def as_listed(slices: Slices) -> Slices:
+        return slices[(await timeline.positions(slices.id)).argsort(kind="stable")]
+
+    if not 0 < matches.count <= _FEW_MATCHES:
+        return await as_listed(await matches.page(params))
+    found = await as_listed(await matches.page(PageParams(page_size=matches.count)))
+    keys = await sort_column(timeline, found, params.order_by)
+    order = quicksort_order(~keys if params.descending else keys, np.array([0, len(keys)]))
+    return found[np.sort(order[page_slice(params.page, params.page_size)])]
 
 
 async def _search(view: View, params: SearchParams | SearchPageParams) -> _Listed | _Indexed:

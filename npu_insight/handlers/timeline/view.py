@@ -1,6 +1,7 @@
 """What every command of the timeline starts from: a card's lanes, on the project's time axis."""
 
 import itertools
+import weakref
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
@@ -11,7 +12,9 @@ from npu_insight.protocol.types.common import CardParams
 from npu_insight.protocol.types.timeline import LaneRef, WindowParams
 from npu_insight.storage.table import Part
 from npu_insight.storage.timeline.reader import EARLIEST, LATEST, Timeline
-from npu_insight.storage.timeline.slices import Lane
+from npu_insight.storage.timeline.slices import Ints, Lane
+
+_DRAWN: weakref.WeakKeyDictionary[Card, Ints] = weakref.WeakKeyDictionary()
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +33,13 @@ class View:
     @classmethod
     async def of_card(cls, workspace: Workspace, card: Card) -> "View":
         return cls(card, await Timeline.of(await card.store(Part.TIMELINE)), await workspace.origin(card))
+
+    @property
+    def drawn(self) -> Ints:
+        """For each lane's number, whether this client has asked for its slices."""
+        if self.card not in _DRAWN:
+            _DRAWN[self.card] = self.timeline.lane_mask(())
+        return _DRAWN[self.card]
 
     def window(self, start: int, end: int) -> tuple[int, int]:
         """A request's stretch of time, made absolute."""

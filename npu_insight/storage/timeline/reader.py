@@ -82,6 +82,13 @@ class Timeline:
         near = [parent, *self.children(parent)]
         return next((it for it in near if it.kind == "thread" and it.layer != Layer.PYTHON_STACK), lane)
 
+    def python_stacks(self, lane: Lane) -> list[Lane]:
+        """The lanes of the Python calls that this lane's thread made."""
+        near = self.children(lane)
+        if lane.layer == Layer.FRAMEWORK and lane.parent >= 0:
+            near = near + self.children(self.lanes[lane.parent])
+        return [other for other in near if other is not lane and self.operators_beside(other) is lane]
+
     def lane_numbers(self, ids: Ints) -> Ints:
         """The lane of each of these slices."""
         numbers: Ints = self._lane_number[self._lane_first.searchsorted(ids, "right") - 1]
@@ -176,6 +183,17 @@ class Timeline:
             return None
         found = found[found.start.argmax(0, keepdims=True)]
         return self.lanes_of(found.id)[0], found
+
+    async def python_depths(self, lane: Lane, times: Ints) -> Ints:
+        """How many Python calls of this lane's thread were under way at each of these times."""
+
+        async def read() -> tuple[Ints, Ints]:
+            calls = await self.all_slices(self.python_stacks(lane))
+            return await compute(len(calls), lambda: (np.sort(calls.start, kind="stable"), np.sort(calls.end)))
+
+        starts, ends = await self.store.memo((Layer.PYTHON_STACK, lane.number), read)
+        running: Ints = starts.searchsorted(times, "right") - ends.searchsorted(times)
+        return running
 
     async def args(self, ids: Ints) -> list[Args]:
         """The arguments of the slices with these ids."""

@@ -20,6 +20,8 @@ class Traits(msgspec.Struct, frozen=True):
     """Whether a page of one name's slices repeats their count, which the front end takes from the selection."""
     pages_as_listed: bool = True
     """Whether a page of search results, once chosen by its sort, is given in the input's order."""
+    arrows_at_top: bool = False
+    """Whether an arrow meets a lane that the client has not drawn at its top row, not at its depth in the thread."""
     mean_digits: int = 4
     """The decimals of a mean duration in the system view."""
     kernel_grain: int = 1
@@ -39,6 +41,7 @@ DATABASE_TRAITS = Traits(
     numeric_counters=True,
     counted_occurrences=False,
     pages_as_listed=False,
+    arrows_at_top=True,
     mean_digits=2,
     kernel_grain=10,
     locates_duration=False,
