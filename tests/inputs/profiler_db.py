@@ -19,7 +19,10 @@ TABLES = {
     "NPU_INFO": ("id, name TEXT", [(2, "Ascend910B")]),
     "RANK_DEVICE_MAP": ("rankId, deviceId", [(5, 2)]),
     "HOST_INFO": ("hostUid TEXT, hostName TEXT", [("77", "node")]),
-    "META_DATA": ("name TEXT, value TEXT", [("SCHEMA_VERSION", "1.1.0"), ("parallel_group_info", json.dumps(PARALLEL))]),
+    "META_DATA": (
+        "name TEXT, value TEXT",
+        [("SCHEMA_VERSION", "1.1.0"), ("parallel_group_info", json.dumps(PARALLEL))],
+    ),
     "STEP_TIME": ("id, startNs, endNs", [(8, 100, 15_000), (9, 15_000, 90_000)]),
     "ENUM_API_TYPE": (
         "id INTEGER PRIMARY KEY, name TEXT",
@@ -112,7 +115,10 @@ TABLES = {
             ("hcom_allReduce__3_0_1", 3, "Notify_Wait", 1, "group_name_3", 56, 65535, 1, NONE, 0, 0, 4, 1, 1, 0),
         ],
     ),
-    "CCU": ("deviceId, globalTaskId, name, startNs, endNs, args", [(2, 9, "LoopGroup", 40_000, 41_000, '["Die Id", "1"]')]),
+    "CCU": (
+        "deviceId, globalTaskId, name, startNs, endNs, args",
+        [(2, 9, "LoopGroup", 40_000, 41_000, '["Die Id", "1"]')],
+    ),
     "DPU_TASK": (
         "dpuDeviceId, globalTid, startNs, endNs, globalTaskId, streamId, taskId, opName, args",
         [

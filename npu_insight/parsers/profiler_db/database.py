@@ -184,9 +184,9 @@ class Database:
         return {name.lower(): ROWID if keys == [(name, "INTEGER")] else number for number, name, *_ in declared}
 
     def _require(self, table: str, names: list[str]) -> None:
-        known = self._positions(table)
+        known = self._positions(table) if self.has(table) else None
         for name in names:
-            if self.has(table) and name.lower() not in known:
+            if known is not None and name.lower() not in known:
                 raise MissingColumn(f"table {table} of {self.path} has no column {name}")
 
     def _read(self, table: str, reals: dict[str, bool]) -> Columns:

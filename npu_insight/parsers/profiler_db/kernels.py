@@ -8,6 +8,7 @@ from npu_insight.parsers.base import Context, Job
 from npu_insight.parsers.profiler_db.database import Columns, Database, nullable, open_database, select
 from npu_insight.parsers.profiler_db.pages import NULL
 from npu_insight.parsers.profiler_db.tasks import TENSORS, read_compute, read_metrics, read_operators, read_tasks
+from npu_insight.storage.health import Health
 from npu_insight.storage.tables.kernels import KERNELS
 from npu_insight.storage.timeline.columns import to_arrow, to_table, to_texts
 from npu_insight.storage.writer import StoreWriter
@@ -19,7 +20,8 @@ _IDS = {"model_id": "modelId", "stream_id": "streamId", "task_id": "taskId", "co
 
 
 def parse(job: Job, out: StoreWriter, context: Context) -> None:
-    with open_database(job, out.health, context) as database:
+    # What these tables lose is counted by the timeline's parser, which reads them too.
+    with open_database(job, Health(), context) as database:
         tasks = read_tasks(database)
         operators = read_operators(database, tasks)
         tasks = select(tasks, database.is_mine(tasks["deviceId"], "TASK"))

@@ -5,9 +5,11 @@ from collections.abc import Callable, Iterator
 import numpy as np
 import pyarrow as pa
 
-from npu_insight.joins import Ints
+from npu_insight.joins import Ints, take
+from npu_insight.parsers.allocations import pair_requests
 from npu_insight.parsers.base import Context, Job
-from npu_insight.parsers.profiler_db.database import Database, MissingColumn, nullable, open_database, select
+from npu_insight.parsers.profiler_db.database import Columns, Database, MissingColumn, nullable, open_database, select
+from npu_insight.parsers.profiler_db.pages import NULL
 from npu_insight.storage.table import Table
 from npu_insight.storage.tables.memory import ALLOCATIONS, MEMORY_RECORDS, MODULE_MEMORY, PRECISION, Precision
 from npu_insight.storage.timeline.columns import to_coded, to_table, to_texts
@@ -51,6 +53,7 @@ def _allocations(database: Database) -> Iterator[pa.Table]:
     rows = database.read_device("OP_MEMORY", "name size", " ".join([*numbers.values(), "streamPtr"]), sizes)
     columns = {name: nullable(rows[source]) for name, source in numbers.items()}
     yield to_table(name=database.strings.array(rows["name"]), stream=_streams(rows["streamPtr"]), **columns)
+    yield _engine_allocations(database)
 
 
 def _records(database: Database) -> Iterator[pa.Table]:
@@ -62,6 +65,13 @@ def _records(database: Database) -> Iterator[pa.Table]:
         stream=_streams(rows["streamPtr"]),
         **{name: nullable(rows[source]) for name, source in _RECORD_SIZES.items()},
     )
+    rows = _engine_requests(database)
+    yield to_table(
+        component=database.strings.array(rows["component"]),
+        time=rows["timestampNs"],
+        allocated=nullable(rows["totalAllocate"]),
+        reserved=nullable(rows["totalReserve"]),
+    )
     rows = database.read_device("NPU_MEM", "type timestampNs ddr hbm", reals="ddr hbm")
     rows = select(rows, database.strings.test(rows["type"], lambda kind: kind.lower() == "app"))
     count = len(rows["type"])
@@ -72,6 +82,29 @@ def _records(database: Database) -> Iterator[pa.Table]:
         allocated=np.zeros(count),
         reserved=rows["ddr"] + rows["hbm"],
         active=np.zeros(count),
+    )
+
+
+def _engine_requests(database: Database) -> Columns:
+    """The graph engine's allocations and releases. A framework's own tables already include them."""
+    table = "" if database.has("MEMORY_RECORD") or database.has("OP_MEMORY") else "NPU_OP_MEM"
+    sizes = "size totalAllocate totalReserve"
+    return database.read_device(table, "operatorName addr type timestampNs", f"component {sizes}", sizes)
+
+
+def _engine_allocations(database: Database) -> pa.Table:
+    rows = _engine_requests(database)
+    time, allocates = rows["timestampNs"], database.strings.test(rows["type"], "allocate".__eq__)
+    first, last = pair_requests(rows["operatorName"], rows["addr"], time, allocates)
+    totals = {"allocated": rows["totalAllocate"], "reserved": rows["totalReserve"]}
+    return to_table(
+        name=database.strings.array(rows["operatorName"][first]),
+        size=nullable(rows["size"][first]),
+        allocated_at=time[first],
+        released_at=nullable(take(time, last, NULL)),
+        duration=nullable(time[last] - time[first], last < 0),
+        **{f"allocation_{name}": nullable(total[first]) for name, total in totals.items()},
+        **{f"release_{name}": nullable(take(total, last, np.nan)) for name, total in totals.items()},
     )
 
 
