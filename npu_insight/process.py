@@ -1,5 +1,6 @@
 """Settings for the processes that are ours alone: the scripts and their workers, but not a user's own program."""
 
+import ctypes
 import os
 import sys
 
@@ -17,3 +18,11 @@ def keep_lean() -> None:
     """Call before numpy and pyarrow load."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     sys.meta_path.insert(0, _WithoutPandas())
+
+
+def give_back_memory() -> None:
+    """Return what the allocators keep for reuse to the system, once an import is over."""
+    if arrow := sys.modules.get("pyarrow"):
+        arrow.default_memory_pool().release_unused()
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)

@@ -12,6 +12,7 @@ from npu_insight.errors import InputError, InsightError, RequestError, StorageEr
 from npu_insight.importing.build import build, store_key
 from npu_insight.importing.pool import WorkerDied, WorkerPool
 from npu_insight.parsers.base import Context, Job
+from npu_insight.process import give_back_memory
 from npu_insight.storage.cache import Cache
 from npu_insight.storage.memo import Memo
 from npu_insight.storage.store import Store
@@ -159,6 +160,8 @@ class Importer:
             return await asyncio.wrap_future(self._threads.submit(build, load.job, self.cache, context))
         finally:
             cancelled.set()
+            if pool:
+                self._threads.submit(give_back_memory)
 
 
 def _unexpected(job: Job, error: Exception) -> InputError:

@@ -11,7 +11,9 @@ import threading
 import traceback
 from typing import IO
 
-from npu_insight.process import keep_lean
+from npu_insight.process import give_back_memory, keep_lean
+
+_IDLE_SECONDS = 0.15
 
 
 def send(stream: IO[bytes], message: bytes) -> None:
@@ -58,4 +60,9 @@ def main(preload: list[str]) -> None:
     calls: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(calls,), daemon=True).start()
     while True:
-        send(results, _answer(calls.get()))
+        try:
+            call = calls.get(timeout=_IDLE_SECONDS)
+        except queue.Empty:
+            give_back_memory()
+            call = calls.get()
+        send(results, _answer(call))

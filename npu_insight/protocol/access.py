@@ -63,7 +63,8 @@ class Access:
         if not proxied and (cause := _stranger(caller)):
             return f"{cause}: {_TOKEN_REMEDY}, or name a proxy with --trust-proxy or NPU_INSIGHT_TRUST_PROXY"
         origin = caller.origin.lower()
-        own_page = proxied and caller.forwarded_for and origin.partition("://")[2] == caller.host.lower()
+        place = origin.partition("://")[2]
+        own_page = proxied and caller.host.lower() in (place, re.sub(r":\d+$", "", place))  # nginx drops the port
         if not origin or origin in self.origins or own_page or _local_origin(origin):
             return None
         return (

@@ -42,6 +42,16 @@ class StoreWriter:
             self._put_chunk(table, rows.slice(first, table.chunk_rows))
         self._pending[table] = rows.slice(whole)
 
+    def append_packed(self, table: Table, columns: Sequence[bytes]) -> None:
+        """Add one whole chunk that a worker packed: `pack_table` of each declared column, in order."""
+        if len(self._pending.get(table, ())):
+            raise ValueError(f"rows of {table.name} are waiting for their chunk to fill")
+        layout = self._manifest.tables.setdefault(table.name, Layout(table.schema.names))
+        for column, packed in zip(layout.columns, columns, strict=True):
+            self.put_blob(chunk_key(table.name, column, layout.chunks), packed)
+        layout.chunks += 1
+        layout.rows += table.chunk_rows
+
     def put_blob(self, key: str, data: bytes) -> None:
         """Store bytes as they are; `storage.format` has the means to compress them."""
         self._insert(len(self._manifest.blobs) + 1, key, data)

@@ -51,7 +51,7 @@ def test_a_proxy_speaks_for_others_only_once_declared(monkeypatch):
     access = Access.configured()
     assert access.refusal(caller) is None
     assert access.refusal(Caller("127.0.0.1", origin="http://other", host="box", forwarded_for="192.0.2.7"))
-    assert access.refusal(Caller("127.0.0.1", origin="http://rebound", host="rebound"))
+    assert access.refusal(Caller("127.0.0.1", origin="http://box:9880", host="box")) is None
 
 
 def test_settings_come_from_the_environment(monkeypatch):
