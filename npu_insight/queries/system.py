@@ -47,6 +47,12 @@ async def core_frequency(card: Card) -> Frequency | None:
     return max(found, key=lambda frequency: frequency.drop, default=None)
 
 
+async def is_ftrace(card: Card) -> bool:
+    """Whether the card's timeline is the Linux scheduler's."""
+    timeline = await timeline_of(card)
+    return bool(timeline.groups(scheduling.TASK_PROCESS) or timeline.groups(scheduling.CPU_PROCESS))
+
+
 async def task_times(card: Card) -> list[TaskTime]:
     """A row for each Linux task on each CPU; none unless the timeline came from ftrace."""
     timeline = await timeline_of(card)

@@ -9,7 +9,7 @@ from npu_insight.analysis.advice.sequences import find_sequences
 from npu_insight.analysis.views.communication import time_inside
 from npu_insight.analysis.views.launches import enclosing, launches_inside
 from npu_insight.analysis.views.locate import nearest
-from npu_insight.analysis.views.totals import totals_by
+from npu_insight.analysis.views.totals import merged, totals_by
 from npu_insight.intervals import union
 from npu_insight.storage.timeline.columns import to_texts
 from npu_insight.storage.timeline.slices import Slices
@@ -86,4 +86,5 @@ def test_the_nearest_event_has_the_name_and_is_near(events, wanted):
 def test_totals_are_exact(rows):
     members = {code: [value for each, value in rows if each == code] for code in sorted({code for code, _ in rows})}
     expected = [(code, len(each), sum(each), min(each), max(each)) for code, each in members.items()]
-    assert list(zip(*totals_by(*columns(rows)), strict=True)) == expected
+    halves = [totals_by(*columns(half)) for half in (rows[::2], rows[1::2])]
+    assert list(zip(*merged(halves), strict=True)) == expected

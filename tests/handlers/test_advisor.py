@@ -3,7 +3,14 @@ import pytest
 from npu_insight.protocol.client import CommandError
 from tests.inputs.training_run import HARDWARE, PYTHON, Run
 
-ADVISORS = "aicpu_operator aclnn_operator operatorDispatch affinity_api affinity_optimizer operator_fusion".split()
+ADVISORS = [
+    "aicpu_operator",
+    "aclnn_operator",
+    "operatorDispatch",
+    "affinity_api",
+    "affinity_optimizer",
+    "operator_fusion",
+]
 
 
 async def advice(client, advisor, **params):

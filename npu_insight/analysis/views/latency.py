@@ -135,7 +135,10 @@ class Tree:
         return record
 
     def _names(self, roles: tuple[Role, ...]) -> Ints:
-        return np.select([self._chains.has(role) for role in roles], [self._chains.name[role] for role in roles])
+        """For each chain, the name of the first of these links that it has."""
+        chains = self._chains
+        names: Ints = np.select([chains.has(role) for role in roles], [chains.name[role] for role in roles])
+        return names
 
     def _python_call(self, chains: list[int]) -> Record:
         members: dict[int, list[int]] = {}

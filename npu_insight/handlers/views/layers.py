@@ -4,7 +4,7 @@ import numpy as np
 
 from npu_insight.analysis.paging import contains
 from npu_insight.analysis.views.texts import matches
-from npu_insight.analysis.views.totals import Totals, rounded, totals_by
+from npu_insight.analysis.views.totals import rounded
 from npu_insight.compute import compute
 from npu_insight.handlers.timeline.listing import name_ranks
 from npu_insight.handlers.views.common import page_fields, scope_of, sorted_page
@@ -13,6 +13,7 @@ from npu_insight.importing.workspace import Workspace
 from npu_insight.protocol.registry import command
 from npu_insight.protocol.types.views import LayerEvent, LayerParams, NameTotal, SystemViewBody, SystemViewTraceBody
 from npu_insight.queries.events import own_lanes, threads, timeline_of
+from npu_insight.queries.layers import name_totals
 from npu_insight.storage.tables.timeline import Layer
 from npu_insight.storage.timeline.reader import Timeline
 from npu_insight.storage.timeline.slices import Ints, Lane
@@ -34,14 +35,7 @@ async def system_view(workspace: Workspace, params: LayerParams) -> SystemViewBo
     """The count and time of each name in a layer."""
     card, window, _ = await scope_of(workspace, params)
     timeline = await timeline_of(card)
-    lanes = _lanes(card, timeline, params.layer)
-
-    async def add_up() -> Totals:
-        parts = await timeline.slices_by_lane(lanes, *window)
-        names, durations = [part.name for part in parts], [part.duration for part in parts]
-        return await compute(sum(map(len, parts)), lambda: totals_by(_joined(names), _joined(durations)))
-
-    totals = await timeline.store.memo((system_view, window, *(lane.number for lane in lanes)), add_up)
+    totals = await name_totals(timeline, _lanes(card, timeline, params.layer), window)
     totals = totals.take(_wanted(timeline, params)[totals.code])
     # Communication is the sum of two parts: what computing hid, and what has a lane of its own.
     whole = int(totals.total[~matches(timeline.texts, "^Communication ?$")[totals.code]].sum())
@@ -88,10 +82,6 @@ def _lanes(card: Card, timeline: Timeline, layer: str) -> list[Lane]:
         return threads(card, timeline, *layers)
     processes = [lane for lane in own_lanes(card, timeline) if lane.process_name.lower() == layer.lower()]
     return list({lane.number: lane for each in processes for lane in timeline.below(each) if lane.slices}.values())
-
-
-def _joined(parts: list[Ints]) -> Ints:
-    return np.concatenate(parts) if parts else np.empty(0, np.int64)
 
 
 def _wanted(timeline: Timeline, params: LayerParams) -> Ints:

@@ -36,6 +36,8 @@ async def test_a_layer_is_totalled_by_name(opened):
     assert body["systemViewDetails"] == [
         {"name": "aten::add", "time": 2.89, "totalTime": 3.001, "numberCalls": 2, "avg": 1.5005, "min": 1, "max": 2.001}
     ]
+    cut = await opened.call("unit/systemView", layer="Python", startTime=11_001, endTime=200_000)
+    assert [row["totalTime"] for row in cut["systemViewDetails"]] == [100, 2.001, 1]
     found = await opened.call("unit/systemView", layer="Python", searchName="%")
     assert [row["name"] for row in found["systemViewDetails"]] == ["aten::100%"]
     assert (await opened.call("unit/systemView", layer="marks"))["count"] == 1
