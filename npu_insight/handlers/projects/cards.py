@@ -64,4 +64,5 @@ def imported_card(card: Card) -> ImportedCard:
 
 def rank_info(card: Card) -> RankInfo:
     profile = card.profile
-    return RankInfo("", host_prefix(profile.host), card.rank_id, profile.name or card.rank_id, profile.device_id)
+    device = card.rank_id if profile.kind is Kind.OPERATOR else profile.device_id
+    return RankInfo("", host_prefix(profile.host), card.rank_id, profile.name or card.rank_id, device)
