@@ -1,0 +1,135 @@
+"""The profiles under a path, read one at a time so that memory does not grow with their number."""
+
+import asyncio
+import contextlib
+import dataclasses
+import os
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+from npu_insight.errors import InputError, RequestError
+from npu_insight.importing.card import Card
+from npu_insight.importing.importer import Importer
+from npu_insight.parsers.base import Job, Profile
+from npu_insight.parsers.discovery import discover
+from npu_insight.storage.table import Part
+
+T = TypeVar("T")
+OnProgress = Callable[[float], None]
+
+_OUTPUTS = ("ASCEND_PROFILER_OUTPUT", "mindstudio_profiler_output", "visualize_data.bin")
+_PROGRESS_SECONDS = 0.2
+
+
+class Member(NamedTuple):
+    """A profile, with a label that tells it from the others under its path: its rank, where that does."""
+
+    label: str
+    profile: Profile
+
+
+def run_path(profile: Profile) -> Path:
+    """The file or folder that people know the run by."""
+    return profile.path.parent if profile.path.name in _OUTPUTS else profile.path
+
+
+def rank_number(profile: Profile) -> str:
+    """Its rank; empty if it has none."""
+    return name if (name := profile.name or profile.rank_id).isdecimal() else ""
+
+
+@dataclass
+class Members:
+    """The profiles under a path, and what went wrong in finding and reading them."""
+
+    path: Path
+    members: list[Member]
+    warnings: list[str] = field(default_factory=list)
+    on_progress: OnProgress | None = None
+
+    @classmethod
+    def find(cls, path: Path, on_progress: OnProgress | None = None) -> "Members":
+        found = discover(path)
+        members = list(map(Member, _labels(found.profiles, path), found.profiles))
+        return cls(path, members, found.health.lines(warnings_only=True), on_progress)
+
+    def only(self, label: str) -> "Members":
+        for member in self.members:
+            if member.label == label:
+                return Members(run_path(member.profile), [member], on_progress=self.on_progress)
+        known = ", ".join(member.label for member in self.members[:16]) + (", ..." if self.members[16:] else "")
+        raise RequestError(f"{self.path} has no rank {label}; it has {known}")
+
+    def warn(self, member: Member, text: str) -> None:
+        line = f"rank {member.label}: {text}" if self.members[1:] else text
+        if line not in self.warnings:
+            self.warnings.append(line)
+
+    async def each(
+        self, ask: Callable[[Card], Awaitable[T]], part: Part | None = None, *, strict: bool = False
+    ) -> AsyncIterator[tuple[Member, T]]:
+        """Each member with its answer. With `part`, nothing else is imported.
+
+        A member or a part that cannot be read becomes a warning, unless `strict` is set or nothing can be read.
+        """
+        failures: list[InputError] = []
+        async with contextlib.aclosing(Importer()) as importer:
+            cards = [_card(member.profile, _jobs(member.profile, part), importer) for member in self.members]
+            for place, (member, card) in enumerate(zip(self.members, cards, strict=True)):
+                try:
+                    with contextlib.closing(card):
+                        await self._load(cards, place)
+                        with contextlib.closing(_readable(card, importer, strict)) as readable:
+                            answer = await ask(readable)
+                        for line in card.health().lines(warnings_only=True):
+                            self.warn(member, line)
+                except InputError as error:
+                    failures.append(error)
+                    if strict or len(failures) == len(cards):
+                        raise failures[0] from None
+                    self.warn(member, f"left out: {error}")
+                else:
+                    yield member, answer
+
+    async def _load(self, cards: list[Card], place: int) -> None:
+        cards[place].start()
+        for following in cards[place + 1 : place + 2]:
+            with contextlib.suppress(InputError):  # raised again in its turn
+                following.start()
+        loading = asyncio.create_task(cards[place].wait())
+        try:
+            while not (await asyncio.wait([loading], timeout=_PROGRESS_SECONDS))[0]:
+                if self.on_progress:
+                    self.on_progress((place + cards[place].progress) / len(cards))
+        finally:
+            loading.cancel()
+
+
+def _jobs(profile: Profile, part: Part | None) -> list[Job]:
+    return [job for job in profile.jobs if part is None or part in job.parts]
+
+
+def _card(profile: Profile, jobs: Sequence[Job], importer: Importer) -> Card:
+    return Card(dataclasses.replace(profile, jobs=tuple(jobs)), importer)
+
+
+def _readable(card: Card, importer: Importer, strict: bool) -> Card:
+    """The same card without the parts that failed."""
+    failures = [load.failure for load in card.loads if load.failure]
+    if failures and (strict or len(failures) == len(card.loads)):
+        raise failures[0]
+    return _card(card.profile, [load.job for load in card.loads if load.ready], importer)
+
+
+def _labels(profiles: list[Profile], root: Path) -> list[str]:
+    def folder(profile: Profile) -> str:
+        relative = os.path.relpath(path := run_path(profile), root)
+        return path.name if relative.startswith(os.pardir) or relative == os.curdir else Path(relative).as_posix()
+
+    for label in (rank_number, folder, lambda profile: f"{folder(profile)}:{profile.device_id}"):
+        labels = list(map(label, profiles))
+        if all(labels) and len(set(labels)) == len(labels):
+            return labels
+    return [f"{folder(profile)}#{place}" for place, profile in enumerate(profiles)]
