@@ -30,24 +30,26 @@ _STATES = ("Computing", "Communication(Not Overlapped)", "Free")
 _GROUP = re.compile("Group .* Communication")
 
 
-class _Group(NamedTuple):
+class Group(NamedTuple):
+    """The lanes of a communication group."""
+
     operators: Lane
     planes: list[Lane]
 
 
 async def device_time(card: Card, window: Window = ALWAYS) -> DeviceTime:
     """Nanoseconds of computing, of communication that computing did not hide, and of neither."""
-    return _total(await _states(card, window))
+    return _total(await device_states(card, window))
 
 
 async def time_breakdown(card: Card, window: Window = ALWAYS) -> list[Share]:
     """`device_time` as a tree, in microseconds, with the sum last. It is empty if the device did nothing."""
-    timeline, states = await timeline_of(card), await _states(card, window)
+    timeline, states = await timeline_of(card), await device_states(card, window)
     time = _total(states)
     if not sum(time):
         return []
     kernels, exposed = await classified_kernels(card, window), union(*states[1])
-    groups = sorted(_groups(card, timeline).items()) if len(exposed.starts) else []
+    groups = sorted(communication_groups(card, timeline).items()) if len(exposed.starts) else []
     times = [await _group_time(timeline, name, group, exposed, window) for name, group in groups]
     return await compute(8 * len(kernels.row), lambda: breakdown(time, kernels, list(filter(None, times))))
 
@@ -70,18 +72,21 @@ async def classified_kernels(card: Card, window: Window = ALWAYS) -> Classified:
 async def group_operators(card: Card, name: str, window: Window = ALWAYS, *, exposed: bool = False) -> Slices:
     """The operators of a communication group; with `exposed`, only those that computing did not hide whole."""
     timeline = await timeline_of(card)
-    groups = _groups(card, timeline)
+    groups = communication_groups(card, timeline)
     group = groups.get(name) or groups.get(name.partition(":")[2])
     operators = await timeline.all_slices([group.operators] if group else [], *window)
-    return operators[time_inside(union(*(await _states(card, window))[1]), operators) > 0] if exposed else operators
+    if not exposed:
+        return operators
+    _, stretches, _ = await device_states(card, window)
+    return operators[time_inside(union(*stretches), operators) > 0]
 
 
 def _total(states: list[Intervals]) -> DeviceTime:
     return DeviceTime(*(int((state.ends - state.starts).sum()) for state in states))
 
 
-async def _states(card: Card, window: Window) -> list[Intervals]:
-    """The stretches of each of the three states: from the overlap lanes, or from the kernels if there are none."""
+async def device_states(card: Card, window: Window = ALWAYS) -> list[Intervals]:
+    """The stretches of each part of `DeviceTime`: from the overlap lanes, or from the kernels if there are none."""
     timeline = await timeline_of(card)
     if lanes := threads(card, timeline, Layer.OVERLAP):
         chosen = ([lane for lane in lanes if lane.thread_name == state] for state in _STATES)
@@ -124,20 +129,20 @@ def _callers(timeline: Timeline, calls: Slices, launched: Ints, passes: Arrows) 
     return Callers(take(calls.name, row, -1), take(on_backward_thread, row, False))
 
 
-def _groups(card: Card, timeline: Timeline) -> dict[str, _Group]:
-    """A group's lane of operators comes before its planes."""
-    groups: dict[str, _Group] = {}
+def communication_groups(card: Card, timeline: Timeline) -> dict[str, Group]:
+    """The groups by name. A lane of operators comes before its planes."""
+    groups: dict[str, Group] = {}
     planes: list[Lane] = []
     for lane in threads(card, timeline, Layer.COMMUNICATION):
         if _GROUP.search(lane.thread_name):
-            groups[lane.thread_name] = _Group(lane, planes := [])
+            groups[lane.thread_name] = Group(lane, planes := [])
         else:
             planes.append(lane)
     return groups
 
 
 async def _group_time(
-    timeline: Timeline, name: str, group: _Group, exposed: Intervals, window: Window
+    timeline: Timeline, name: str, group: Group, exposed: Intervals, window: Window
 ) -> GroupTime | None:
     operators, *planes = await timeline.slices_by_lane([group.operators, *group.planes])
     if not any(len(lane.within(*window)) for lane in (operators, *planes)):
