@@ -61,7 +61,7 @@ async def summary(workspace: Workspace, params: SummaryParams) -> SummaryBody:
     shown_in(workspace).timeline = True
     view = await View.of(workspace, params)
     start, end = view.window(params.start_time, params.end_time)
-    lane = view.group(params.process_id, lambda it: (it.kind, it.meta_type) == (params.unit_type, params.meta_type))
+    lane = _summarised(view, params)
     if lane is None:
         return SummaryBody([])
     busy = await view.timeline.busy(lane)
@@ -124,6 +124,13 @@ async def _drawn(view: View, slices: Slices) -> list[list[DrawnSlice]]:
     rows = list(map(DrawnSlice, ids, *(each.tolist() for each in columns), map(threads.__getitem__, lanes), colors))
     bounds = slices.depth.searchsorted(np.arange(slices.depth[-1] + 2)).tolist()
     return [rows[first:stop] for first, stop in itertools.pairwise(bounds)]
+
+
+def _summarised(view: View, params: SummaryParams) -> Lane | None:
+    """Where lanes are typed, the family chooses the process, and the protocol's default family is the device's."""
+    if view.timeline.traits.typed_lanes and params.unit_type and not params.meta_type:
+        return next((lane for lane in view.timeline.children(None) if lane.layer == Layer.HARDWARE), None)
+    return view.group(params.process_id, lambda it: (it.kind, it.meta_type) == (params.unit_type, params.meta_type))
 
 
 async def _started_within(timeline: Timeline, lane: Lane, busy: Stretches, start: int, end: int) -> Stretches:

@@ -1,9 +1,8 @@
 """The table of a lane's or a process's slices."""
 
-import numpy as np
 
 from npu_insight.errors import RequestError
-from npu_insight.handlers.timeline.listing import page_of
+from npu_insight.handlers.timeline.listing import having_name, page_of
 from npu_insight.handlers.timeline.search import names_like
 from npu_insight.handlers.timeline.view import View
 from npu_insight.importing.workspace import Workspace
@@ -41,7 +40,7 @@ async def event_view(workspace: Workspace, params: EventViewParams) -> EventView
     for condition in read_filters(params.filter_condition):
         if condition.column_name != "name":
             raise RequestError(f"events can be filtered by name, not by {condition.column_name!r}")
-        slices = slices[np.flatnonzero((await names_like(timeline, condition.value)).take(slices.name))]
+        slices = await having_name(slices, await names_like(timeline, condition.value))
     page = await page_of(view, slices, params)
     rank = view.card.rank_id.rpartition(" ")[2] if view.card.profile.host else view.card.rank_id
     columns = page.id, timeline.names[page.name], page.start - view.origin, page.duration

@@ -21,6 +21,11 @@ async def page_of(view: View, slices: Slices, params: PageParams) -> Slices:
     ]
 
 
+async def having_name(slices: Slices, wanted: Ints) -> Slices:
+    """Those whose name's code is true in `wanted`."""
+    return await compute(len(slices) // 8, lambda: slices[np.flatnonzero(wanted.take(slices.name))])
+
+
 async def name_ranks(timeline: Timeline) -> Ints:
     """For each code, a number that sorts as its text does."""
     return await timeline.store.memo(

@@ -180,10 +180,15 @@ async def _locked(view: View, wanted: Ints, refs: list[LaneRef]) -> Slices:
     parts = []
     for (start, end), ids in ranges.items():
         slices = await view.timeline.all_slices((lane for lane in view.threads(ids) if lane.searchable), start, end)
-        slices = slices[np.flatnonzero(wanted.take(slices.name))]
-        parts.append(slices[(slices.start >= start) & (slices.end <= end)])
-    found = Slices.join(parts)
-    return found[np.unique(found.id, return_index=True)[1]]
+        parts.append((slices, start, end))
+
+    def pick() -> Slices:
+        found = Slices.join(
+            [it[wanted.take(it.name) & (it.start >= low) & (it.end <= high)] for it, low, high in parts]
+        )
+        return found[np.unique(found.id, return_index=True)[1]]
+
+    return await compute(sum(len(part[0]) for part in parts) // 4, pick)
 
 
 def _thread(view: View, lane: Lane) -> str:

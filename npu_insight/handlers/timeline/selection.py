@@ -1,10 +1,9 @@
 """What is in the box that the user drew."""
 
-import numpy as np
 
 from npu_insight.analysis.timeline.selection import Total, at_depths, totals
 from npu_insight.compute import compute
-from npu_insight.handlers.timeline.listing import page_of
+from npu_insight.handlers.timeline.listing import having_name, page_of
 from npu_insight.handlers.timeline.view import View
 from npu_insight.importing.workspace import Workspace
 from npu_insight.protocol.registry import command
@@ -44,8 +43,8 @@ async def occurrences(workspace: Workspace, params: OccurrencesParams) -> Occurr
     view = await View.of(workspace, params)
     lanes = view.threads((process.pid, tid) for process in params.processes for tid in process.tid_list)
     slices = await view.timeline.all_slices(lanes, *view.window(params.start_time, params.end_time))
-    wanted = view.timeline.named(params.name).take(slices.name)
-    slices = slices[np.flatnonzero(wanted & at_depths(slices, params.start_depth, params.end_depth))]
+    slices = await having_name(slices, view.timeline.named(params.name))
+    slices = slices[at_depths(slices, params.start_depth, params.end_depth)]
     page = await page_of(view, slices, params)
     columns = (column.tolist() for column in (page.id, page.start - view.origin, page.duration, page.depth))
     rows = [
