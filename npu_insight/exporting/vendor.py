@@ -36,6 +36,7 @@ def export_capture(path: Path, out: Path, health: Health) -> list[Path]:
         for each in capture.devices:
             _export_device(capture, capture.device(each), sheets, trace)
         trace.finish()
+    capture.note_unread(capture.devices)
     return written
 
 

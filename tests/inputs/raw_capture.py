@@ -129,11 +129,15 @@ class RawCapture:
             record = struct.pack("<6xH8xQ8x", task, cycles) + counters.ljust(64, b"\0") + struct.pack("<I", stream)
             return self.on_device("aicore.data", 128, record)
         if self.chip == 15:
-            head = struct.pack("<4HQBB2xB11x", 42, 0x6BD3, *self._ids(stream, task), cycles, 0, flags or 1, vector)
+            head = struct.pack(
+                "<4HQBB2xB11x", 42 - block, 0x6BD3, *self._ids(stream, task), cycles, 0, flags or 1, vector
+            )
         else:
             kind, subtask = (int(vector), 0) if context is None else (4, 6)
             ids = (41 if block else 40, 0x6BD3, stream, task)
-            head = struct.pack("<4H8xBBHH10xQ8x", *ids, subtask, flags, context or 0, kind << 13 | block & vector, cycles)
+            head = struct.pack(
+                "<4H8xBBHH10xQ8x", *ids, subtask, flags, context or 0, kind << 13 | block & vector, cycles
+            )
         return self.on_device("ffts_profile.data", 128, (head + counters).ljust(112, b"\0") + span)
 
     def operator(self, name, at, begin, end, stream=2, task=1, kind="Add", launched="KERNEL_AICORE", **about):
@@ -156,7 +160,9 @@ class RawCapture:
 
     def transfer(self, at, name, group, plane=0, size=0, context=NONE, rdma=255):
         ids = struct.pack("<3Q6IQ2I", self.hash(name), 0, self.hash(group), 0, 1, 8, 1, plane, context, 7, 0, 0)
-        self.host("aging.additional.hccl_info", HCCL, 1, at, ids + struct.pack("<d3Q5I", 1.5, 0, 0, size, 0, 4, 1, 0, rdma))
+        self.host(
+            "aging.additional.hccl_info", HCCL, 1, at, ids + struct.pack("<d3Q5I", 1.5, 0, 0, size, 0, 4, 1, 0, rdma)
+        )
 
     def collective(self, begin, end, name, group):
         self.node(begin, end, name, name, "HCCL")
@@ -201,10 +207,33 @@ class RawCapture:
         }
         files = {
             "info.json": json.dumps(info),
-            "sample.json": json.dumps(self.sample | dict.fromkeys(["devices", "job_id"], str(64 if device is None else device))),
+            "sample.json": json.dumps(
+                self.sample | dict.fromkeys(["devices", "job_id"], str(64 if device is None else device))
+            ),
             "start_info": json.dumps({"collectionTimeBegin": str(EPOCH // 1000), "clockMonotonicRaw": str(MONOTONIC)}),
             "end_info": json.dumps({"collectionTimeEnd": str(EPOCH // 1000 + 10**5), "clockMonotonicRaw": "0"}),
             "host_start.log": f"[{'Host' if device is None else f'Device{device}'}]\n"
             f"clock_monotonic_raw: {MONOTONIC}\ncntvct: {HOST_TICK}\ncntvct_diff: 0\n",
         }
         return files | ({} if device is None else {"dev_start.log": f"clock_monotonic_raw: 9\ncntvct: {DEVICE_TICK}\n"})
+
+
+def training(**options):
+    """Two kernels, a collective that overlaps the first, and memory of each kind."""
+    made = RawCapture(**options)
+    made.operator("matmul", 10, 100, 120, kind="MatMul", blocks=4, tensors=[tensor([8, 16]), tensor([8], output=True)])
+    made.call(ACL, "aclnnMatmul", 10, 13)
+    made.pmu(101, 119, 2, 1, 40_000, [0, 10_000, 400, 0, 20_000, 0, 100, 1])
+    made.operator("add", 20, 150, 160, task=2, core="AI_VECTOR_CORE", launched="KERNEL_AIVEC")
+    made.launch(32, 7, 1, "MEMCPY_ASYNC")
+    made.transfer(32.5, "Memcpy", "world", plane=1, size=40_000)
+    made.call(HCCL, "master", 31, 33, "hcom_allReduce_")
+    made.collective(30, 34, "hcom_allReduce_", "world")
+    made.ran(110, 130, 7, 1, entry=11)
+    for at, name, size, total in (9, "matmul", 2048, 2048), (19, "add", 512, 2560), (25, "matmul", -2048, 512):
+        request = struct.pack("<QqQQQII", len(name), size, made.hash(name), total, 8192, 0, 0)
+        made.host("aging.additional.task_memory_info", NODE, 6, at, request)
+    made.host("unaging.additional.static_op_mem", NODE, 11, 1, struct.pack("<q5QI", 1536, 0, 0, NONE - 1, 0, 0, 1))
+    made.on_device("npu_module_mem.data", 24, struct.pack("<IIQQ", 3, 0, host_tick(40), 4096))
+    made.on_device("npu_mem.data", 32, struct.pack("<IIQQQ", 50, 1, 0, 1024, 2048))
+    return made

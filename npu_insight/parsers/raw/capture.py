@@ -1,6 +1,6 @@
 """A whole capture: its folders, and the timeline of its host and of each device."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 
@@ -19,6 +19,7 @@ from npu_insight.parsers.raw.memory import memory_counters
 from npu_insight.parsers.raw.sampled import sampled_counters
 from npu_insight.parsers.raw.steps import step_lanes
 from npu_insight.parsers.raw.task_lanes import overlap_lanes, task_lanes
+from npu_insight.parsers.raw.task_parts import block_lanes, fusion_lanes
 from npu_insight.parsers.raw.tracks import Track
 from npu_insight.storage.health import Health
 
@@ -35,13 +36,11 @@ class Capture:
         # A capture of the system alone has no host folder, but each device's folder ties the host's clock too.
         host = host or self.devices[0]
         self.host = Host(host)
-        for folder in self.devices or [host]:
-            if folder.chip not in chips.WITH_TASKS:
-                kind = "chips whose tasks are not decoded" if folder.chip in chips.ALL else "unknown chips"
-                health.count(kind, 1, f"platform_version {folder.chip} in {folder.path.name}")
-        for folder in dict.fromkeys([host, *self.devices]):
-            unknown = unknown_streams(folder)
-            health.count("files of an unknown kind skipped", len(unknown), ", ".join(unknown[:NAMED_FILES]))
+        if host.chip not in chips.WITH_TASKS:
+            kind = "chips whose tasks are not decoded" if host.chip in chips.ALL else "unknown chips"
+            health.count(kind, 1, f"platform_version {host.chip}")
+        if len(self.host.calls) and not self.host.names.types:
+            health.count("calls named by number", len(self.host.calls), "the capture has no type_info_dic")
 
     def device(self, folder: Folder) -> Device:
         """Decode the tasks of one of `devices`."""
@@ -64,8 +63,19 @@ class Capture:
         yield from task_lanes(self.host, device, self.calls)
         yield from communication_lanes(self.host, device, self.calls)
         yield overlap_lanes(device)
+        yield from (block_lanes(self.host, device), fusion_lanes(device.folder))
         yield from step_lanes(device.folder)
         yield from device_marks(device.folder, self.marks)
         yield from frequency_counters(device.folder)
         yield from memory_counters(device.folder)
         yield from sampled_counters(device.folder)
+
+    def note_unread(self, devices: Iterable[Folder]) -> None:
+        """Once all is decoded, name the files of the host and of these devices that played no part."""
+        unknown, unused = [], []
+        for folder in dict.fromkeys([self.host.folder, *devices]):
+            unknown += unknown_streams(folder)
+            unused += [name for name in folder.streams if name not in folder.streams_read and name not in unknown]
+        health = self.host.folder.health
+        health.count("files of an unknown kind skipped", len(unknown), ", ".join(unknown[:NAMED_FILES]))
+        health.count("files that only `records` shows", len(unused), ", ".join(unused[:NAMED_FILES]), warn=False)

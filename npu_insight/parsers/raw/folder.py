@@ -18,6 +18,7 @@ SLICE_NAME = re.compile(r"(.+)\.slice_(\d+)")
 DEVICE_NAME = re.compile(r"device_(\d+)")
 FIRST_DRIVER_WITH_FLIPS = 0x072211
 CHIPS_WITHOUT_FLIPS = frozenset({0, 2, 11})
+_LATEST_US = 2**62 // 1000
 
 
 class Folder:
@@ -28,6 +29,7 @@ class Folder:
         self.health = health or Health()
         named = DEVICE_NAME.fullmatch(path.name)
         self.device = int(named[1]) if named else None
+        self.streams_read: set[str] = set()
         self._counted: set[tuple[str, str]] = set()
 
     def count_once(self, what: str, number: int, stream: str) -> None:
@@ -104,14 +106,16 @@ class Folder:
     @cached_property
     def started(self) -> int:
         """When collection began, in Unix ns."""
-        return self._number("start_info", self._json("start_info"), "collectionTimeBegin", int) * 1000
+        return self._number("start_info", self._json("start_info"), "collectionTimeBegin", int, _LATEST_US) * 1000
 
     @cached_property
     def ended(self) -> int | None:
         """When collection ended, in Unix ns; None if it was aborted."""
-        if not self.file("end_info").is_file():
+        try:
+            return self._number("end_info", self._json("end_info"), "collectionTimeEnd", int, _LATEST_US) * 1000
+        except InputError as error:
+            self.health.count("captures that did not end in order", 1, str(error), warn=False)
             return None
-        return self._number("end_info", self._json("end_info"), "collectionTimeEnd", int) * 1000
 
     @cached_property
     def host_clock(self) -> Clock:
@@ -162,12 +166,12 @@ class Folder:
             return 0.0
         return self._number("info.json", entries[0], key, float)
 
-    def _number(self, file: str, values: dict[str, Any], key: str, kind: type[Number]) -> Number:
+    def _number(self, file: str, values: dict[str, Any], key: str, kind: type[Number], most: int = 2**62) -> Number:
         try:
             number = kind(values[key])
-        except (KeyError, TypeError, ValueError):
+        except (KeyError, TypeError, ValueError, OverflowError):
             raise InputError(f"{self.file(file)}: {key} is missing or not a number") from None
-        if not abs(number) < 2**62:
+        if not abs(number) < most:
             raise InputError(f"{self.file(file)}: {key} is out of range")
         return number
 

@@ -45,7 +45,7 @@ class Tag:
 
     def matches(self, records: Records) -> NDArray[np.bool_]:
         """Which of the records carry this tag."""
-        found = records[self.field] if self.mask is None else records[self.field] & self.mask
+        found = np.ascontiguousarray(records[self.field]) if self.mask is None else records[self.field] & self.mask
         hit = np.zeros(len(records), bool)
         for value in self.values:
             hit |= found == value

@@ -35,6 +35,7 @@ def _decode(path: Path, device: int | None, out: StoreWriter, timeline: Timeline
         _decode_tasks(capture, folder, out, timeline, context)
         _decode_memory(capture, folder, out)
     _append(out, STATIC_MEMORY, static_memory(capture.host))
+    capture.note_unread([folder] if folder else [])
 
 
 def _decode_tasks(capture: Capture, folder: Folder, out: StoreWriter, timeline: Timeline, context: Context) -> None:

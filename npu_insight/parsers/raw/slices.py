@@ -45,10 +45,12 @@ def select(records: Records, keep: NDArray[np.bool_]) -> Records:
 
 def stream_bytes(folder: Folder, stream: str) -> Bytes:
     """A stream's slices, joined end to end."""
+    folder.streams_read.add(stream)
     return _load(list(folder.streams[stream].values()))
 
 
 def _whole_records(folder: Folder, stream: str, size: int, magic: Magic | None) -> Bytes:
+    folder.streams_read.add(stream)
     parts, cut, damaged = [], 0, 0
     for first, paths in _runs(folder.streams[stream]):
         data = _load(paths)

@@ -12,8 +12,10 @@ from npu_insight.parsers.raw.keys import Ints, starts_of_runs
 from npu_insight.parsers.raw.text import Text
 
 HOST_SLOT = 31
-MARKS, CANN, DPU, HARDWARE, FREQUENCY, COMMUNICATION, MEMORY, OVERLAP = 6, 7, 8, 14, 15, 17, 20, 30
-"""Sort indexes of the processes."""
+
+# The sort indexes of the processes. Sampled counters take the others from 15 to 29.
+MARKS, CANN, DPU = 6, 7, 8
+FUSION, HARDWARE, FREQUENCY, COMMUNICATION, MEMORY, OVERLAP, BLOCKS = 13, 14, 15, 17, 20, 30, 31
 
 Column = NDArray[Any] | Text
 

@@ -70,4 +70,6 @@ def _widen(triples: NDArray[np.uint8]) -> NDArray[np.uint32]:
 
 
 def _joined(columns: dict[str, NDArray[Any]]) -> Records:
-    return np.asarray(np.rec.fromarrays(list(columns.values()), [(name, values.dtype) for name, values in columns.items()]))
+    return np.asarray(
+        np.rec.fromarrays(list(columns.values()), [(name, values.dtype) for name, values in columns.items()])
+    )
