@@ -26,14 +26,14 @@ def command(
       npu-insight records PROF_000001_20260716_run/ task_track --limit 5
     """
     from npu_insight.parsers.discovery import absolute
-    from npu_insight.parsers.raw.catalogue import LAYOUTS
+    from npu_insight.parsers.raw.catalogue import LAYOUTS, RECOGNISED
     from npu_insight.parsers.raw.records import decoded, holdings
 
     if kind is not None and kind not in LAYOUTS:
         alike = ", ".join(difflib.get_close_matches(kind, LAYOUTS, cutoff=0))
         raise RequestError(f"there is no kind of record named {kind}; the nearest are {alike}")
     health = Health()
-    found = holdings(absolute(path), [LAYOUTS[kind]] if kind else list(LAYOUTS.values()), health)
+    found = holdings(absolute(path), [LAYOUTS[kind]] if kind else RECOGNISED, health)
     if kind is None:
         print(f"{'kind':<26}{'records':>11}  file")
         for each in found:

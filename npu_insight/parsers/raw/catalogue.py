@@ -19,6 +19,9 @@ LAYOUTS: dict[str, Layout] = {
     if isinstance(layout, Layout) and not name.startswith("_")
 }
 
+RECOGNISED = [layout for layout in LAYOUTS.values() if layout is not host_details.CAPTURE_OP_INFO_2025]
+"""The kinds that a capture itself shows to be there."""
+
 _TEXT_FILES = (dictionaries.HASH_FILE, dictionaries.TYPE_FILE, network.FILES)
 _TRACK_HEADER_BYTES = 4
 

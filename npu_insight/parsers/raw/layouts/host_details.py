@@ -1,8 +1,12 @@
 """Host records about graphs, fusions, threads and communication units, which no page is built from."""
 
+from dataclasses import replace
+
+import numpy as np
+
 from npu_insight.parsers.raw import chips
 from npu_insight.parsers.raw.layout import HOST_MAGIC, Layout, host_fields, host_file
-from npu_insight.parsers.raw.layouts.host import additional, compact
+from npu_insight.parsers.raw.layouts.host import CAPTURE_OP_INFO, TENSOR, additional, compact
 
 NODE_ATTR_INFO = compact("node_attr_info", name=("<u8", 24), kind=("<u4", 32), attributes=("<u8", 36))
 GRAPH_ID_MAP = additional("graph_id_map", model_name=("<u8", 24), graph=("<u4", 32), model=("<u4", 36))
@@ -107,3 +111,16 @@ MODEL_EXEOM = Layout(
     HOST_MAGIC,
     chips=chips.NANO,
 )
+
+CAPTURE_OP_INFO_2025 = replace(
+    CAPTURE_OP_INFO,
+    name="capture_op_info_2025",
+    dtype=host_fields(
+        256,
+        **{name: (kind, at) for name, (kind, at, *_) in (CAPTURE_OP_INFO.dtype.fields or {}).items() if 24 <= at < 64},
+        hf32=("<u4", 64),
+        count=("<u4", 68),
+        tensors=(np.dtype((TENSOR, 4)), 72),
+    ),
+)
+"""The form that had no attributes. Nothing in a capture tells it from the current one, so it is read only by name."""
