@@ -1,0 +1,1 @@
+"""The report and the diff of a kernel."""
