@@ -1,6 +1,5 @@
 """The table of a lane's or a process's slices."""
 
-
 from npu_insight.errors import RequestError
 from npu_insight.handlers.timeline.listing import having_name, page_of
 from npu_insight.handlers.timeline.search import names_like

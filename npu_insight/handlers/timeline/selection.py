@@ -1,6 +1,5 @@
 """What is in the box that the user drew."""
 
-
 from npu_insight.analysis.timeline.selection import Total, at_depths, totals
 from npu_insight.compute import compute
 from npu_insight.handlers.timeline.listing import having_name, page_of
