@@ -31,7 +31,7 @@ async def find_slice(workspace: Workspace, params: AllocatorParams) -> Allocatin
     lane, found = await _outermost(timeline, name, time)
     start, depth = int(found.start[0]), int(found.depth[0])
     if not shown_in(workspace).timeline:
-        depth += await _python_depth(timeline, lane, start)
+        depth += int((await timeline.python_depths(lane, found.start[:1]))[0])
     place = card.rank_id, lane.process_id, lane.thread_id, lane.meta_type
     elapsed = start - await workspace.origin(card)
     return AllocatingSlice(str(found.id[0]), *place, depth, elapsed, int(found.duration[0]))
@@ -45,8 +45,3 @@ async def _outermost(timeline: Timeline, name: str, time: int) -> tuple[Lane, Sl
     lane, innermost = found
     running = await timeline.slices(lane, time, time)
     return lane, running[running.name == innermost.name[0]]
-
-
-async def _python_depth(timeline: Timeline, lane: Lane, time: int) -> int:
-    stacks = [other for other in timeline.lanes if other is not lane and timeline.operators_beside(other) is lane]
-    return len(await timeline.all_slices(stacks, time, time))

@@ -83,7 +83,10 @@ def split_title(title: str) -> tuple[str, str]:
 def read_header(path: Path, fields: Sequence[Field]) -> Header:
     """The header is the line, and its delimiter the one, that names the most of `fields`."""
     with path.open("rb") as file:
-        lines = file.read(HEAD_BYTES).splitlines(keepends=True)[:HEAD_LINES]
+        lines = file.read(HEAD_BYTES).splitlines(keepends=True)
+        if len(lines) > 1 and file.peek(1):
+            del lines[-1]  # it may end inside a character
+    del lines[HEAD_LINES:]
     if not b"".join(lines).strip():
         raise InputError(f"{path} is empty")
     known = {_key(title) for field in fields for title in field.titles}
