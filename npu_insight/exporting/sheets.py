@@ -1,6 +1,6 @@
 """CSV in the vendor's manner: times in µs with three decimals, and `N/A` for what is not known."""
 
-from typing import IO, Any
+from typing import IO, Any, TypeAlias
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -13,7 +13,7 @@ from npu_insight.parsers.raw.text import Text
 
 Sheet = dict[str, Cells]
 """Columns by their titles."""
-Values = NDArray[Any] | Text | pa.Array | pa.ChunkedArray
+Values: TypeAlias = NDArray[Any] | Text | pa.Array | pa.ChunkedArray
 
 _LARGEST_EXACT = 2.0**53
 

@@ -41,15 +41,20 @@ class TraceWriter:
     def _add_slices(self, slices: Slices) -> None:
         self._threads.setdefault(slices.process, {}).update(slices.threads())
         category = f',"cat":{_quoted(slices.category)}' if slices.category else ""
-        place = [f',"pid":{slices.process.pid},"tid":', _values(slices.thread)]
-        span = [',"ts":"', _micros(slices.start), '","dur":', _micros(slices.end - slices.start)]
+        place: list[str | Cells] = [f',"pid":{slices.process.pid},"tid":', _values(slices.thread)]
+        span: list[str | Cells] = [',"ts":"', _micros(slices.start), '","dur":', _micros(slices.end - slices.start)]
         self._write('{"name":', _values(slices.name), *place, *span, f',"ph":"X"{category}', *_args(slices.args))
 
     def _add_flows(self, flows: Flows) -> None:
         ids = _values(np.arange(len(flows)) + self._flows)
         self._flows += len(flows)
         for points, phase in (flows.source, '"s"'), (flows.target, '"f","bp":"e"'):
-            name = [f'{{"name":"{flows.category}', ids, f'","cat":"{flows.category}","ph":{phase},"id":"', ids]
+            name: list[str | Cells] = [
+                f'{{"name":"{flows.category}',
+                ids,
+                f'","cat":"{flows.category}","ph":{phase},"id":"',
+                ids,
+            ]
             self._write(*name, *_place(points))
 
     def _add_counter(self, counter: Counter) -> None:

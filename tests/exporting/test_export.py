@@ -72,7 +72,8 @@ def test_names_stay_text_in_csv_and_json(tmp_path):
 
 def test_devices_share_files_unless_their_columns_differ(tmp_path):
     made = RawCapture(devices=(0, 1))
-    for made.device in made.devices:
+    for device in 0, 1:
+        made.device = device
         made.operator("op", 10 + 10 * made.device, 100, 110)
     made.pmu(101, 109, 2, 1, 80, [1])
     files = export_captures(made.write(tmp_path / "PROF"), tmp_path / "out", Health())
@@ -101,6 +102,8 @@ def test_parquet_holds_our_tables(tmp_path):
     capture = training().write(tmp_path / "PROF")
     export_tables(capture, tmp_path / "out", Health())
     assert pq.read_table(tmp_path / "out/kernels.parquet")["duration"].to_pylist() == [20_000, 20_000, 10_000]
+    assert "AscendCL@aclnnMatmul" in pq.read_table(tmp_path / "out/slices.parquet")["name"].to_pylist()
+    assert tmp_path / "all/slice_args.parquet" in export_tables(capture, tmp_path / "all", Health(), args=True)
     with pytest.raises(RequestError, match="exists already"):
         export_tables(capture, tmp_path / "out", Health())
 

@@ -21,6 +21,7 @@ def command(
     form: Annotated[
         Format, typer.Option("--format", help="The vendor's files, from a raw capture; or our tables, from anything.")
     ] = Format.MSPROF,
+    args: Annotated[bool, typer.Option("--args", help="With Parquet, add `slice_args`, which is slow.")] = False,
 ) -> None:
     """Write a raw capture as msprof's CSV and timeline files, or any profile's tables as Parquet.
 
@@ -39,7 +40,7 @@ def command(
     else:
         from npu_insight.exporting.parquet import export_tables
 
-        written = export_tables(path, out, health)
+        written = export_tables(path, out, health, args=args)
     for line in health.lines():
         tell(line)
     for file in written:

@@ -9,7 +9,7 @@ from npu_insight.parsers.raw.calls import Calls
 from npu_insight.parsers.raw.host import Host
 from npu_insight.parsers.raw.keys import Ints, Mask, as_of, order_by, pick
 from npu_insight.parsers.raw.text import Text
-from npu_insight.parsers.raw.tracks import CANN, Flows, Slices, flows, host_process, thread_name
+from npu_insight.parsers.raw.tracks import CANN, Column, Flows, Slices, flows, host_process, thread_name
 
 PREFIXES = {"acl": "AscendCL", "model": "Model", "node": "Node", "communication": "Communication", "runtime": "Runtime"}
 
@@ -42,7 +42,7 @@ def call_lanes(host: Host) -> CallLanes:
     is_acl = calls.level == codes.ACL_LEVEL
     acl_class = Text.coded(codes.ACL_CLASSES, calls.type >> 16)
     name, level = calls.name, Text.coded(codes.LEVELS, calls.level)
-    args = {
+    args: dict[str, Column] = {
         "Thread Id": calls.thread,
         "Mode": calls.type_name.replaced(is_acl, acl_class),
         "level": level,

@@ -72,8 +72,8 @@ def read_calls(host: Folder, names: Dictionaries) -> Calls:
     """Calls, and the intervals between paired events. A call that began before the collector did has no begin."""
     calls, events = read_kinds(host, [API, EVENT])
     calls = select(calls, calls["begin"] != 0)
-    forward = calls["end"] >= calls["begin"]
-    host.health.count("calls that end before they begin skipped", np.count_nonzero(~forward))
+    forward = host.host_clock.is_interval(calls["begin"], calls["end"])
+    host.health.count("calls with impossible times skipped", int(np.count_nonzero(~forward)))
     calls = select(calls, forward)
     first, second = _paired(events)
     host.health.count("host events without a partner skipped", len(events) - 2 * len(first), warn=False)
@@ -83,7 +83,7 @@ def read_calls(host: Folder, names: Dictionaries) -> Calls:
 
 
 def _paired(events: Records) -> tuple[Records, Records]:
-    events = events[np.argsort(events["tick"], kind="stable")]
+    events = events[np.argsort(ints(events["tick"]), kind="stable")]
     key = [events[field] for field in ("level", "thread", "type", "request", "item")]
     nth = occurrence(*key)
     closing = np.flatnonzero(nth % 2)

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 Ticks = NDArray[np.integer[Any]]
-_LIMIT = 2.0**62
+_LIMIT_NS = 2**58
+"""Nine years. A tick further from its anchor is damaged, and is held here so that no difference overflows."""
 
 
 @dataclass(frozen=True)
@@ -23,10 +24,17 @@ class Clock:
 
     def wall(self, ticks: Ticks) -> NDArray[np.int64]:
         """Unix time in whole ns."""
+        elapsed: NDArray[np.int64]
         if self.mhz == 1000:
-            return self._since_anchor(ticks) + (self.anchor_ns + self.wall_offset)
-        elapsed = np.floor(self._elapsed(ticks).clip(-_LIMIT, _LIMIT))
-        return elapsed.astype(np.int64) + (self.anchor_ns + self.wall_offset)
+            elapsed = self._since_anchor(ticks).clip(-_LIMIT_NS, _LIMIT_NS)
+        else:
+            elapsed = np.floor(self._elapsed(ticks)).astype(np.int64)
+        return elapsed + (self.anchor_ns + self.wall_offset)
+
+    def is_interval(self, first: Ticks, last: Ticks) -> NDArray[np.bool_]:
+        """Which pairs of ticks are in order, and near enough to the capture to be real."""
+        first, last, limit = self._since_anchor(first), self._since_anchor(last), _LIMIT_NS * self.mhz / 1000
+        return (first > -limit) & (first <= last) & (last < limit)
 
     def span(self, first: Ticks, last: Ticks) -> NDArray[np.float64]:
         """The ns between two ticks, with the fraction that a sum of many spans needs."""
@@ -34,10 +42,10 @@ class Clock:
 
     def monotonic(self, ticks: Ticks) -> NDArray[np.float64]:
         """Monotonic ns as a float. The vendor times tasks through it, so this gives its figures to the last digit."""
-        return (self._elapsed(ticks) + self.anchor_ns).clip(-_LIMIT, _LIMIT)
+        return self._elapsed(ticks) + self.anchor_ns
 
     def _elapsed(self, ticks: Ticks) -> NDArray[np.float64]:
-        return self._since_anchor(ticks) * 1000.0 / self.mhz
+        return (self._since_anchor(ticks) * 1000.0 / self.mhz).clip(-_LIMIT_NS, _LIMIT_NS)
 
     def _since_anchor(self, ticks: Ticks) -> NDArray[np.int64]:
         # Signed, as ticks can precede the anchor, and before any float, which cannot hold a tick.

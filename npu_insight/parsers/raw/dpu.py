@@ -25,8 +25,8 @@ def dpu_lanes(host: Host) -> Iterator[Slices]:
         records = select(records, clock.wall(records["begin"]) >= host.folder.started)
         if not len(records):
             continue
-        forward = records["tick"] >= records["begin"]
-        host.folder.health.count("DPU tasks that end before they begin skipped", np.count_nonzero(~forward))
+        forward = clock.is_interval(records["begin"], records["tick"])
+        host.folder.health.count("DPU tasks with impossible times skipped", int(np.count_nonzero(~forward)))
         records = select(records, forward)
         name, args = describe(host, records)
         ids = {"Thread Id": records["thread"], "Physic Stream Id": records["stream"], "Task Id": records["task"]}

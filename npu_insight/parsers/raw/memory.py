@@ -6,11 +6,12 @@ import numpy as np
 import pyarrow as pa
 
 from npu_insight.joins import groups
+from npu_insight.parsers.allocations import pair_requests
 from npu_insight.parsers.raw import codes
 from npu_insight.parsers.raw.columns import Partial, arrow_table
 from npu_insight.parsers.raw.folder import Folder
 from npu_insight.parsers.raw.host import Host
-from npu_insight.parsers.raw.keys import Ints, ints, order_by, pick, starts_of_runs
+from npu_insight.parsers.raw.keys import Ints, ints, pick
 from npu_insight.parsers.raw.layout import Records
 from npu_insight.parsers.raw.layouts.device import NPU_MEM, NPU_MODULE_MEM
 from npu_insight.parsers.raw.layouts.host import STATIC_OP_MEM, TASK_MEMORY_INFO
@@ -71,17 +72,11 @@ def memory_counters(device: Folder) -> Iterator[Counter]:
 
 
 def _allocations(host: Host, requests: Records) -> pa.Table:
-    """A release belongs to the allocation just before it that has its operator and address."""
     requests = select(requests, requests["bytes"] != 0)
-    requests = requests[order_by(requests["name"], requests["address"])]
-    allocates, is_last = requests["bytes"] > 0, np.roll(starts_of_runs(requests["name"], requests["address"]), -1)
-    is_freed = ~is_last & np.roll(~allocates, -1)
     time = host.folder.host_clock.wall(requests["tick"])
-    rows = np.flatnonzero(allocates & (is_freed | is_last))
-    rows = rows[order_by(is_last[rows], time[rows])]
-    freed = is_freed[rows]
-    release = np.where(freed, rows + 1, -1)
-    unpaired = len(requests) - len(rows) - np.count_nonzero(freed)
+    rows, release = pair_requests(requests["name"], requests["address"], time, requests["bytes"] > 0)
+    freed = release >= 0
+    unpaired = len(requests) - len(rows) - int(np.count_nonzero(freed))
     host.folder.health.count("memory requests without a partner left out of the allocations", unpaired, warn=False)
     allocated, reserved = (requests[total].astype(np.float64) for total in ("allocated", "reserved"))
     return arrow_table(

@@ -46,7 +46,8 @@ def quotient(dividend: NDArray[np.number], divisor: NDArray[np.number] | float) 
 
 def printed(values: NDArray[np.number]) -> Floats:
     """To the three decimals of the exports, which round a half upwards."""
-    return np.floor(values * 1000.0 + 0.5) / 1000
+    rounded: Floats = np.floor(values * 1000.0 + 0.5) / 1000
+    return rounded
 
 
 def _each(*events: int) -> Weights:

@@ -84,7 +84,7 @@ def _of_nodes(host: Host, device: Folder, tasks: Tasks) -> Operators:
     named = about.name.replaced(described < 0, host.names.names(name[rows]))
     named = named.replaced(communicates, host.calls.item_name.pick(launch.communication_call[rows]))
     known = (described >= 0) | communicates | host.folder.is_level_0
-    device.health.count("kernels without a description left out of the operators", np.count_nonzero(~known))
+    device.health.count("kernels without a description left out of the operators", int(np.count_nonzero(~known)))
     operators = Operators(rows, launch.model[rows], replace(about, name=named, core=core))
     return operators[known & ~core.among("FFTS_PLUS")]
 

@@ -106,7 +106,7 @@ class _Reader:
 
     def _without_overflow(self, records: Records) -> Records:
         sound = (records["flags"] & OVERFLOW) == 0
-        self.device.health.count("core counter records that overflowed skipped", np.count_nonzero(~sound))
+        self.device.health.count("core counter records that overflowed skipped", int(np.count_nonzero(~sound)))
         return select(records, sound)
 
     def _owners(self, records: Records) -> Ints:

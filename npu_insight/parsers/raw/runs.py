@@ -49,6 +49,9 @@ def read_runs(host: Host, device: Folder) -> Runs:
         device.health.count("task log records of an unknown kind skipped", len(others), f"function {functions}")
         parts = [_stars_tasks(host, device, tasks), _subtasks(host, device, subtasks)]
     runs = Runs.joined(parts)
+    sound = device.device_clock.is_interval(runs.begin, runs.end)
+    device.health.count("tasks with impossible times skipped", int(np.count_nonzero(~sound)), device.path.name)
+    runs = runs[sound]
     return runs if is_sorted(runs.begin) else runs[np.argsort(runs.begin, kind="stable")]
 
 

@@ -13,6 +13,7 @@ from npu_insight.parsers.raw.keys import Ints
 from npu_insight.parsers.raw.text import Text
 from npu_insight.storage.timeline.args import ArgsWriter
 from npu_insight.storage.timeline.model import Ends, Flows, Samples, Slices
+from npu_insight.storage.timeline.traits import TRAITS_KEY, Traits
 from npu_insight.storage.timeline.writer import write_timeline
 from npu_insight.storage.writer import StoreWriter
 
@@ -43,6 +44,7 @@ class Timeline:
         lane, start, end, name, category, args = map(np.concatenate, zip(*self._slices, strict=True))
         self._slices.clear()
         slices = Slices(lane, start, end, name, category, args=args)
+        self._out.put_document(TRAITS_KEY, Traits(pages_as_listed=False))
         write_timeline(self._out, self._book.tree(), self._names, slices, self._flows)
 
     def _add_slices(self, slices: tracks.Slices) -> None:

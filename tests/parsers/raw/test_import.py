@@ -71,7 +71,8 @@ async def test_a_capture_shows_the_same_timeline_and_kernels_as_its_export(tmp_p
 
 async def test_each_device_is_a_card_with_its_own_tasks(tmp_path):
     made = RawCapture(devices=(2, 10))
-    for made.device in made.devices:
+    for device in 2, 10:
+        made.device = device
         made.operator(f"on{made.device}", made.device * 10, 500, 510)
     async with opened(made.write(tmp_path / "PROF_1")) as cards:
         found = [(card.rank_id, (await card.table(KERNELS))["name"].to_pylist()) for card in cards]
