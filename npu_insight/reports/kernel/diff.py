@@ -49,15 +49,15 @@ def _same(first: float | None, last: float | None) -> bool:
     return math.isclose(first or 0, last or 0, rel_tol=_SAME)
 
 
-def _detail(first: PipeUse | None, last: PipeUse | None) -> str:
+def _detail(first: PipeUse | None, last: PipeUse | None, things: str = "") -> str:
     if not first or not last or not first.instructions or not last.instructions:
         return ""
-    things = "transfers" if first.pipe in TRANSFER_PIPES else "instructions"
+    things = things or ("transfers a core" if first.pipe in TRANSFER_PIPES else "instructions a core")
     before, after = (number(round(use.instructions or 0)) for use in (first, last))
     if _same(first.instructions, last.instructions):
-        text = f"the same {after} {things} a core"
+        text = f"the same {after} {things}"
     else:
-        text = f"{before} → {after} {things} a core"
+        text = f"{before} → {after} {things}"
     if first.transfer_bytes and last.transfer_bytes and not _same(first.transfer_bytes, last.transfer_bytes):
         text += f", {size(first.transfer_bytes)} → {size(last.transfer_bytes)} each"
     return text
@@ -87,7 +87,8 @@ def _cause(runs: list[Kernel], pipes: list[dict[str, PipeUse]], changes: list[Ch
     first, last = pipes[0].get(top.name), pipes[-1].get(top.name)
     effect = f"active for {time(abs(top.change))} {'less' if top.change < 0 else 'more'}"
     if first and last and (manner := _manner(first, last)):
-        text = f"The cause is {manner} {top.name} transfers ({top.detail}): that pipe is {effect}."
+        detail = _detail(first, last, "a core")
+        text = f"The cause is {manner} {top.name} transfers ({detail}): that pipe is {effect}."
     else:
         text = f"Most of all, {top.name} is {effect}" + (f" ({top.detail})." if top.detail else ".")
     steady = [

@@ -17,7 +17,8 @@ _AI_CORES = {"Ascend910B2": 24, "Ascend910B3": 20, "Ascend910B4": 20, "Ascend910
 _RELIEF = {
     "Cube": "Use a narrower data type, or pad less, so that the cube does less work.",
     "Vector": "Use fewer or fused vector instructions, a narrower data type, and full masks.",
-    "Scalar": "Hoist address and tiling arithmetic out of loops, and replace GetValue and SetValue with vector calls.",
+    "Scalar": "Hoist address and tiling arithmetic out of loops, and replace GetValue and SetValue with vector calls. "
+    "In a mixed kernel, first check that it is not just waiting for the other cores.",
     "MTE1": "Use larger base tiles, so that each load from L1 is reused more often.",
     "MTE2": "Read less: keep reused data in L1 or UB, use larger tiles, and align GM addresses to 512 bytes.",
     "MTE3": "Write less: keep intermediate results in UB, and align GM addresses to 512 bytes.",
@@ -27,7 +28,7 @@ _RELIEF = {
 
 def _part(kernel: Kernel, share: float) -> float | None:
     """This percentage of the duration, in nanoseconds."""
-    return kernel.duration and kernel.duration * 10 * min(share, 100)
+    return kernel.duration and kernel.duration * 10 * min(max(share, 0), 100)
 
 
 def deciding_pipes(kernel: Kernel) -> list[PipeUse]:
@@ -56,7 +57,7 @@ def _launch(kernel: Kernel) -> tuple[int, int] | None:
 @RULES.rule(
     "saturated-pipe",
     when="A pipe is active for 80% of its cores' time or more.",
-    gain="duration × (its share − the share of the next busiest pipe on those cores)",
+    gain="duration × (its share - the share of the next busiest pipe on those cores)",
     remedy="Give that pipe less to do.",
 )
 def saturated_pipe(kernel: Kernel) -> Found | None:
@@ -66,13 +67,13 @@ def saturated_pipe(kernel: Kernel) -> Found | None:
     others = [use for use in uses[1:] if use.kind == top.kind][:1]
     gain = _part(kernel, min(top.share, 100) - others[0].share) if others else None
     title = f"{top.pipe} is the bottleneck: it is active for {percent(top.share)} of the time on {place(top)}"
-    return Found(title, [*map(_activity, [top, *others])], gain and max(gain, 0), _RELIEF.get(top.pipe, ""))
+    return Found(title, [*map(_activity, [top, *others])], gain, _RELIEF.get(top.pipe, ""))
 
 
 @RULES.rule(
     "pipes-take-turns",
     when="The counters show no pipe active for as much as 60% of the time, and there is no trace to say more.",
-    gain="duration × (1 − the busiest pipe's share)",
+    gain="duration × (1 - the busiest pipe's share)",
     remedy="Let transfers overlap compute: double-buffer the queues, and drop barriers that no dependency needs.",
 )
 def pipes_take_turns(kernel: Kernel) -> Found | None:
@@ -85,9 +86,9 @@ def pipes_take_turns(kernel: Kernel) -> Found | None:
 
 @RULES.rule(
     "no-overlap",
-    when="In a trace, under half of the shorter of transfer and compute time overlaps the other, on the longest-running "
-    "core that does both, and the rest is 5% of the duration or more.",
-    gain="min(transfer time, compute time) − the time in which both run",
+    when="In a trace, under half of the shorter of transfer and compute time overlaps the other, on the "
+    "longest-running core that does both, and the rest is 5% of the duration or more.",
+    gain="min(transfer time, compute time) - the time in which both run",
     remedy="Double-buffer the queues, so that the next tile is copied while this one is computed.",
 )
 def no_overlap(kernel: Kernel) -> Found | None:
@@ -102,8 +103,8 @@ def no_overlap(kernel: Kernel) -> Found | None:
 
 @RULES.rule(
     "small-transfers",
-    when="MTE2 or MTE3 is active for 10% of the time or more, in at least 16 transfers a core of under 16 KiB on average.",
-    gain="duration × that pipe's share",
+    when="MTE2 or MTE3 is active for at least 10% of the time, in 16 or more transfers a core of a mean under 16 KiB.",
+    gain="duration × min(that pipe's share, 1 - the share of the busiest other pipe on those cores, Scalar aside)",
     remedy="Copy more at once: use larger tiles, and strided DataCopy parameters in place of a loop of copies.",
 )
 def small_transfers(kernel: Kernel) -> Found | None:
@@ -116,14 +117,15 @@ def small_transfers(kernel: Kernel) -> Found | None:
                 _activity(use),
             ]
             title = f"{use.pipe} makes many small transfers: {number(round(count))} a core, of {size(each)} each"
-            return Found(title, evidence, _part(kernel, use.share))
+            others = [o.share for o in kernel.pipes if o.kind == use.kind and o.pipe not in (use.pipe, "Scalar")]
+            return Found(title, evidence, _part(kernel, min(use.share, 100 - max(others, default=0))))
     return None
 
 
 @RULES.rule(
     "slow-core",
     when="The slowest core takes 10% longer than the mean of its kind, or more, and no core runs several blocks.",
-    gain="duration × (slowest − mean) / slowest",
+    gain="duration × (slowest - mean) / slowest",
     remedy="Divide the work evenly: spread the tail of the tiling over all cores.",
 )
 def slow_core(kernel: Kernel) -> Found | None:
@@ -145,9 +147,9 @@ def slow_core(kernel: Kernel) -> Found | None:
 
 @RULES.rule(
     "idle-cores",
-    when="The blocks leave 10% of the chip's cores idle or more, counted over all rounds of blocks. The number of cores "
-    "is known for " + ", ".join(_AI_CORES) + ".",
-    gain="duration × (1 − blocks / (cores × rounds)), where rounds = ⌈blocks / cores⌉",
+    when="The blocks leave 10% of the chip's cores idle or more, counted over all rounds of blocks. The number of "
+    "cores is known for " + ", ".join(_AI_CORES) + ".",
+    gain="duration × (1 - blocks / (cores × rounds)), where rounds = ⌈blocks / cores⌉",
     remedy="Launch as many blocks as the chip has cores, or a multiple, and divide the work among them.",
 )
 def idle_cores(kernel: Kernel) -> Found | None:
@@ -187,7 +189,7 @@ def bank_conflicts(kernel: Kernel) -> Found | None:
 @RULES.rule(
     "low-frequency",
     when="The cores ran at 95% of their rated clock or less.",
-    gain="duration × (1 − clock / rated clock)",
+    gain="duration × (1 - clock / rated clock)",
     remedy="Warm the chip up before measuring (`--warm-up`), and check its power and temperature.",
 )
 def low_frequency(kernel: Kernel) -> Found | None:
