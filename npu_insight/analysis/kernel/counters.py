@@ -87,7 +87,7 @@ def _pipes(rows: list[Row], kernel: Kernel) -> list[PipeUse]:
         if share := sum(row["cycles"] for row in group) / sum(row["total_cycles"] for row in group):
             cores, count = kernel.times(kind), _mean(group, "instructions")
             size = moved.get(_CARRIED.get((kind, pipe), ""))
-            busy = cores and share * cores.mean
+            busy = share * cores.mean if cores else None
             uses.append(PipeUse(kind, pipe, 100 * share, busy, count, size / count if size and count else None))
     return sorted(uses, key=lambda use: (use.kind, -use.share))
 

@@ -124,7 +124,7 @@ def _read_columns(code: Code, rows: list[Row], implied: dict[str, ColumnType]) -
             code.grids[title] = _quoted(_tracks(cells) if title == _REGISTERS else cells)
         elif kind == ColumnType.SAMPLES:
             code.samples[title] = read_samples(cells)
-            code.grids[title] = texts([cell and msgspec.json.encode(cell) for cell in code.samples[title]])
+            code.grids[title] = texts([msgspec.json.encode(cell) if cell else None for cell in code.samples[title]])
 
 
 def _ranges(cell: Cell) -> bytes:

@@ -129,4 +129,5 @@ def _spread(flat: NDArray[Any], lengths: NDArray[np.int64], rows: int) -> NDArra
     if (lengths == width).all():
         return flat.reshape(-1, width).T
     cores = np.arange(width)[:, None]
-    return flat.take(np.cumsum(lengths) - lengths + np.where(cores < lengths, cores, 0), mode="clip")
+    places: NDArray[np.int64] = np.cumsum(lengths) - lengths + np.where(cores < lengths, cores, 0)
+    return flat.take(places, mode="clip")

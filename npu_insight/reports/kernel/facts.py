@@ -46,7 +46,8 @@ async def _traced_cores(card: Card) -> list[trace.CoreTrace]:
         if not card.profile.provides(Part.OPERATOR):
             raise
         return []
-    works, cores = trace.is_work(timeline.names), {}
+    works = trace.is_work(timeline.names)
+    cores: dict[str, trace.CoreTrace] = {}
     for lane in timeline.lanes:
         process = timeline.lanes[lane.parent].process_name if lane.parent >= 0 else ""
         by_pipe = trace.pipe_named(process)
