@@ -21,6 +21,7 @@ HIDDEN_CORES = ("WRITE_BACK", "INVALID", "HCCL_AI_CPU")
 def kernel_table(host: Host, device: Device) -> pa.Table:
     """Rows of `KERNELS`. The kernels of a communication operator give way to it, unless they ran on vector cores."""
     operators, collectives = device.operators, device.communication.operators
+    pmu = read_pmu(host, device.folder, device.tasks, operators)  # first, as its records take the most memory
     about, run = operators.about, device.tasks.run
     is_carrier = about.core.among("COMMUNICATION") & ~about.name.test(lambda name: name.endswith("AivKernel"))
     listed = np.flatnonzero(~(about.core.among(*HIDDEN_CORES) | is_carrier))
@@ -52,7 +53,6 @@ def kernel_table(host: Host, device: Device) -> pa.Table:
         "hf32": about.hf32.pick(operator),
         **about.tensors.pick(operator).columns(),
     }
-    pmu = read_pmu(host, device.folder, device.tasks, operators)
     measured = pick(pmu.measured, operator, False)
     zeros = np.zeros(len(order))
     for name in list(pmu.columns):

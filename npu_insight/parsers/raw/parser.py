@@ -11,6 +11,7 @@ from npu_insight.parsers.raw.folder import Folder
 from npu_insight.parsers.raw.kernels import kernel_table
 from npu_insight.parsers.raw.memory import memory_tables, static_memory
 from npu_insight.parsers.raw.timeline import Timeline
+from npu_insight.process import give_back_memory
 from npu_insight.storage.table import Table
 from npu_insight.storage.tables.kernels import KERNELS
 from npu_insight.storage.tables.memory import STATIC_MEMORY
@@ -22,6 +23,7 @@ def parse(job: Job, out: StoreWriter, context: Context) -> None:
     """The job's first file is an `info.json` of the capture; its option `device` is None for a host alone."""
     timeline = Timeline(out)
     _decode(job.files[0].parent.parent, job.options["device"], out, timeline, context)
+    give_back_memory()
     context.progress(0.7)
     timeline.write()
 
@@ -43,11 +45,10 @@ def _decode_tasks(capture: Capture, folder: Folder, out: StoreWriter, timeline: 
     with ThreadPoolExecutor(1) as helper:
         decoding = helper.submit(capture.device, folder)
         timeline.add(capture.host_tracks())
-        device = decoding.result()
-        context.progress(0.4)
-        kernels = helper.submit(kernel_table, capture.host, device)
-        timeline.add(capture.device_tracks(device))
-        _append(out, KERNELS, kernels.result())
+    context.progress(0.3)
+    _append(out, KERNELS, kernel_table(capture.host, decoding.result()))
+    context.progress(0.5)
+    timeline.add(capture.device_tracks(decoding.result()))
 
 
 def _decode_memory(capture: Capture, folder: Folder, out: StoreWriter) -> None:
