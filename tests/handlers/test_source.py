@@ -65,6 +65,7 @@ async def test_instructions_come_by_address_with_their_declared_columns(tmp_path
         {"Address": "0x100", "Cycles": 2**62, "Rate": 0.1, "Hit": 'a"b'},
     ]
     assert json.loads((await client.call("source/api/instructions"))["instructions"])["Instructions"] == rows
+    assert "cells of the wrong type left blank: 1 (column 'Rate'" in client.warnings[0]
 
 
 async def test_register_lifetimes_and_samples(tmp_path, client):

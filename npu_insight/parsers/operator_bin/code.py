@@ -59,6 +59,8 @@ class Code:
     samples: dict[str, list[Samples | None]] = field(default_factory=dict)
 
     def write(self, out: StoreWriter, key: SheetKey) -> None:
+        for title, grid in self.grids.items():
+            out.health.count("cells of the wrong type left blank", grid.blanked, f"column {title!r} of the {key}")
         shared = {title: grid.layer(0) for title, grid in self.grids.items() if grid.layers == 1}
         own = {title: grid for title, grid in self.grids.items() if grid.layers > 1}
         self.sheet.layers = min(max(grid.layers for grid in self.grids.values()), max(1, len(self.sheet.cores)))

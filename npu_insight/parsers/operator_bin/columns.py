@@ -44,6 +44,8 @@ class Grid:
     values: NDArray[Any]
     absent: NDArray[np.bool_] | None = None
     """The rows that have no value."""
+    blanked: int = 0
+    """How many rows had a value of the wrong type, which became 0 or empty."""
 
     @property
     def layers(self) -> int:
@@ -65,13 +67,15 @@ def read_numbers(cells: Sequence[Cell], kind: type[int] | type[float]) -> Grid:
     """A numeric column. Many rows are alike, as where -1 says "does not apply", and each is parsed once."""
     distinct = pa.array([b"[]" if cell is None else bytes(cell) for cell in cells], pa.large_binary())
     encoded = distinct.cast(pa.large_string()).dictionary_encode()
+    codes, blanked = encoded.indices.to_numpy(), 0
     try:
         flat, lengths = _split(encoded.dictionary, kind)
     except pa.ArrowInvalid:
-        flat, lengths = _decode(encoded.dictionary.to_pylist())
-    codes = encoded.indices.to_numpy()
+        rows = [_as_list(text) for text in encoded.dictionary.to_pylist()]
+        flat, lengths = _gather(rows)
+        blanked = int(_strays(rows, int, float)[codes].sum())
     values = np.ascontiguousarray(_spread(_narrow(flat), lengths, len(cells))).take(codes, axis=1)
-    return Grid(values, None if lengths.all() else lengths[codes] == 0)
+    return Grid(values, None if lengths.all() else lengths[codes] == 0, blanked)
 
 
 def read_strings(cells: Sequence[Cell]) -> Grid:
@@ -82,7 +86,7 @@ def read_strings(cells: Sequence[Cell]) -> Grid:
     rows = [_as_list(text or b"[]") for text in found]
     flat = [msgspec.json.encode(value if isinstance(value, str) else "") for value in itertools.chain(*rows)]
     lengths = np.array([len(row) for row in rows], np.int64)
-    return Grid(_spread(texts(flat).values[0], lengths, len(cells)), lengths == 0)
+    return Grid(_spread(texts(flat).values[0], lengths, len(cells)), lengths == 0, int(_strays(rows, str).sum()))
 
 
 def read_samples(cells: Sequence[Cell]) -> list[Samples | None]:
@@ -100,12 +104,15 @@ def _split(lists: pa.Array, kind: type[int] | type[float]) -> tuple[NDArray[Any]
     return flat, np.diff(parts.offsets.to_numpy()).astype(np.int64)
 
 
-def _decode(lists: list[str]) -> tuple[NDArray[Any], NDArray[np.int64]]:
-    """Parse any JSON. What is not a number becomes 0."""
-    rows = [_as_list(text) for text in lists]
+def _gather(rows: list[list[Any]]) -> tuple[NDArray[Any], NDArray[np.int64]]:
+    """As `_split`, for any decoded JSON. What is not a number becomes 0."""
     flat = [value if type(value) in (int, float) else 0 for value in itertools.chain(*rows)]
     exact = all(type(value) is int and abs(value) < 1 << 63 for value in flat)
     return np.array(flat, np.int64 if exact else np.float64), np.array([len(row) for row in rows], np.int64)
+
+
+def _strays(rows: list[list[Any]], *kinds: type) -> NDArray[np.bool_]:
+    return np.array([any(type(value) not in kinds for value in row) for row in rows], bool)
 
 
 def _as_list(text: bytes | str) -> list[Any]:
