@@ -1,5 +1,12 @@
-import pytest
+import json
 
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from npu_insight.analysis.memory_curves import Curve
+from npu_insight.handlers.memory.charts import time_lines
 from npu_insight.protocol.client import CommandError
 from tests.inputs.csv_tables import (
     ALLOCATION_HEADER,
@@ -118,6 +125,12 @@ async def test_a_long_curve_of_inference_keeps_its_peak(client, tmp_path):
     await client.open(export(tmp_path, memory_record=[RECORD_HEADER, *rows]))
     lines = (await client.call("Memory/view/memoryUsage"))["lines"]
     assert len(lines) <= 3000 and ["12.345", "5000", "6000"] in lines
+
+
+@given(st.lists(st.integers(-(10**13), 10**13) | st.sampled_from([0, 1_000_000, 10**10 + 5])))
+def test_numbers_are_spelled_without_trailing_zeros(hundredths):
+    lines = time_lines(Curve(np.array(hundredths) / 100, []), np.arange(len(hundredths)))
+    assert json.loads(bytes(lines)) == [[f"{each / 100:.2f}".rstrip("0").rstrip(".")] for each in hundredths]
 
 
 async def test_blocks_sort_with_unknown_times_at_their_end(page):

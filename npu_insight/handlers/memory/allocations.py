@@ -8,10 +8,9 @@ from numpy.typing import NDArray
 
 from npu_insight.analysis.paging import Mask, between, contains, equals
 from npu_insight.analysis.rounding import KILOBYTE, MEGABYTE, MILLISECOND
-from npu_insight.compute import compute
 from npu_insight.errors import RequestError
 from npu_insight.handlers.baseline import memory_sources
-from npu_insight.handlers.memory.listing import Contrast, Listing, scaled, since, size_range
+from npu_insight.handlers.memory.listing import Contrast, Listing, answer, scaled, since, size_range
 from npu_insight.importing.workspace import Workspace
 from npu_insight.protocol.registry import command
 from npu_insight.protocol.types.compared import field_named
@@ -37,10 +36,7 @@ async def allocations(workspace: Workspace, params: AllocationParams) -> Allocat
     if params.start_time > params.end_time != -1:
         raise RequestError("startTime is after endTime")
     listings = [await _listing(source, params.type) for source in await memory_sources(workspace, params)]
-    work = sum(len(listing.table) for listing in listings)
-    if params.is_compare:
-        return await compute(4 * work, lambda: _compared_page(Contrast.of(*listings), params))
-    return await compute(work, lambda: _page(listings[0], params))
+    return await answer(listings, params, _page, _compared_page)
 
 
 @command("Memory/view/operatorSize")

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from npu_insight.analysis.memory_curves import Curve, Owner, Series
 from npu_insight.analysis.paging import Rows
@@ -36,7 +35,16 @@ def _decimals(thousandths: int) -> str:
     return digits[:3] if digits[2:3] == "0" else digits
 
 
-_DECIMALS = [_decimals(thousandths) for thousandths in range(1000)]
+def _words(texts: Any) -> NDArray[np.uint32]:
+    """Texts of up to four bytes as numbers, filled up with zero bytes."""
+    return np.asarray(texts, "S4").view(np.uint32)
+
+
+_GROUP = 10_000
+_DECIMALS = _words([_decimals(thousandths) for thousandths in range(1000)])
+_FIRST_DIGITS = _words(np.arange(_GROUP))
+_LATER_DIGITS = _words(np.strings.zfill(_FIRST_DIGITS.view("S4"), 4))
+_OPEN, _BETWEEN, _CLOSE, _MINUS, _NULL = _words(['["', '","', '"],', "-", NO_VALUE])
 
 
 def legends(axis: str, curves: Sequence[Curve]) -> list[str]:
@@ -62,23 +70,26 @@ def peak_title(curve: Curve) -> str:
 
 
 def time_lines(curve: Curve, points: Rows) -> Any:
-    """The JSON of these points. Thousands of them are asked for with each zoom, so Arrow writes it."""
-    if not len(points):
-        return []
-    decimals = pa.array(_DECIMALS)
-    columns = [curve.x[points], *curve.values_at(points)]
-    cells = [_cells(column, decimals) for column in columns]
-    rows = pc.binary_join_element_wise(*cells, '","', null_handling="replace", null_replacement=NO_VALUE)
-    text = pc.binary_join(pa.ListArray.from_arrays([0, len(rows)], rows), '"],["')[0].as_buffer()
-    return encoded(b"".join([b'[["', text, b'"]]']))
+    """The JSON of these points. Each zoom asks for thousands, so it is put together from arrays of words."""
+    words: list[Any] = []
+    for values in (curve.x[points], *curve.values_at(points)):
+        words += [_BETWEEN if words else _OPEN, *_spelled(values)]
+    rows = np.stack(np.broadcast_arrays(*words, _CLOSE), axis=1)
+    return encoded(b"[" + rows.tobytes().translate(None, b"\0")[:-1] + b"]")
 
 
-def _cells(values: Floats, decimals: pa.Array) -> pa.Array:
-    missing = np.isnan(values)
-    whole, fraction = np.divmod(np.rint(np.where(missing, 0, np.abs(values)) * 1000).astype(np.int64), 1000)
-    text = pc.binary_join_element_wise(pa.array(whole, mask=missing).cast(pa.string()), decimals.take(fraction), "")
-    negative = values < 0
-    return pc.if_else(negative, pc.binary_join_element_wise("-", text, ""), text) if negative.any() else text
+def _spelled(values: Floats) -> list[NDArray[np.uint32]]:
+    """Each number's sign, groups of digits and decimals."""
+    present = ~np.isnan(values)
+    whole, fraction = np.divmod(np.rint(np.where(present, np.abs(values), 0) * 1000).astype(np.int64), 1000)
+    words, shown = [np.where(present, _DECIMALS[fraction], _NULL)], present
+    while shown.any():
+        whole, digits = np.divmod(whole, _GROUP)
+        words.append(np.where(whole > 0, _LATER_DIGITS[digits], _FIRST_DIGITS[digits]) * shown)
+        shown = whole > 0
+    if (negative := values < 0).any():
+        words.append(negative * _MINUS)
+    return words[::-1]
 
 
 def node_lines(curve: Curve) -> list[list[str]]:

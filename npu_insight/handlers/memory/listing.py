@@ -13,11 +13,14 @@ from numpy.typing import NDArray
 from npu_insight.analysis.comparison import ABSENT, Pairs, pair_rows, rows_at
 from npu_insight.analysis.paging import Mask, Rows, page_rows, page_slice, sort_keys
 from npu_insight.analysis.rounding import KILOBYTE, MILLISECOND, Floats, rounded
+from npu_insight.compute import compute
 from npu_insight.protocol.types.common import PageParams, Wire
 from npu_insight.protocol.types.compared import Compared, field_named
 from npu_insight.protocol.types.memory import NO_PARTNER, NO_TIME, SizeRange
 
 Row = TypeVar("Row", bound=Wire)
+Request = TypeVar("Request")
+Page = TypeVar("Page")
 
 Figure = Callable[[pa.ChunkedArray], NDArray[Any]]
 """Turns a stored column into the numbers that the page shows."""
@@ -136,6 +139,19 @@ class Contrast(Generic[Row]):
 
     def _either(self, field: str) -> pa.ChunkedArray:
         return self.pairs.either(self.ours.table[field], self.theirs.table[field])
+
+
+async def answer(
+    listings: Sequence[Listing[Row]],
+    params: Request,
+    alone: Callable[[Listing[Row], Request], Page],
+    compared: Callable[[Contrast[Row], Request], Page],
+) -> Page:
+    """A page of one card's table, or of its comparison with the baseline's."""
+    rows = sum(len(listing.table) for listing in listings)
+    if len(listings) == 1:
+        return await compute(rows, lambda: alone(listings[0], params))
+    return await compute(4 * rows, lambda: compared(Contrast.of(*listings), params))
 
 
 def rows_of(row: type[Row], cells: Mapping[str, list[Any]]) -> list[Row]:

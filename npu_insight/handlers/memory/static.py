@@ -12,7 +12,7 @@ from npu_insight.analysis.rounding import KILOBYTE, MEGABYTE
 from npu_insight.compute import compute
 from npu_insight.handlers.baseline import memory_sources
 from npu_insight.handlers.memory import charts
-from npu_insight.handlers.memory.listing import Contrast, Listing, scaled, size_range
+from npu_insight.handlers.memory.listing import Contrast, Listing, answer, scaled, size_range
 from npu_insight.importing.workspace import Workspace
 from npu_insight.protocol.registry import command
 from npu_insight.protocol.types.memory import (
@@ -49,10 +49,7 @@ async def static_graph(workspace: Workspace, params: GraphParams) -> Chart:
 async def static_list(workspace: Workspace, params: StaticParams) -> StaticPage:
     """The blocks of a static graph."""
     listings = [await _listing(source, params.graph_id) for source in await memory_sources(workspace, params)]
-    work = sum(len(listing.table) for listing in listings)
-    if params.is_compare:
-        return await compute(4 * work, lambda: _compared_page(Contrast.of(*listings), params))
-    return await compute(work, lambda: _page(listings[0], params))
+    return await answer(listings, params, _page, _compared_page)
 
 
 @command("Memory/view/staticOpMemorySize")
