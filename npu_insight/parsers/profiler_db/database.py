@@ -21,6 +21,9 @@ from npu_insight.storage.health import Health
 from npu_insight.storage.timeline.columns import Codes, to_arrow, to_numpy, to_texts
 
 Columns = dict[str, NDArray[Any]]
+Batch = tuple[Columns, float]
+"""Some rows of a table, and a guess at the share of it that they complete."""
+Reduce = Callable[[Columns], Columns]
 
 _FETCH_ROWS = 1 << 14
 
@@ -109,10 +112,10 @@ class Database:
         starts = times["startTimeNs"][times["startTimeNs"] > 0]
         return (int(starts.min()), int(times["endTimeNs"].max(initial=starts.max()))) if len(starts) else None
 
-    def read_spans(self, table: str, required: str, optional: str = "") -> Columns:
+    def read_spans(self, table: str, required: str, optional: str = "", each: Reduce = dict) -> Columns:
         """As `read`, with `startNs` and `endNs`. An event that never ended takes no time."""
         self._require(table, ["endNs"])
-        columns = self.read(table, f"startNs {required}", f"endNs {optional}")
+        columns = self.read(table, f"startNs {required}", f"endNs {optional}", each=each)
         start, end = columns["startNs"], columns["endNs"]
         backward = int(((end < start) & (end != NULL)).sum())
         self.health.count("events that end before they start", backward, f"table {table} of {self.path.name}")
@@ -131,8 +134,12 @@ class Database:
         self._require(table, ["id", column])
         return Dictionary(dict(self.query(table, f"CAST(id AS INT), ifnull(CAST({column} AS TEXT), '')")))
 
-    def read(self, table: str, required: str, optional: str = "", reals: str = "") -> Columns:
-        """Columns of numbers, each list of names separated by spaces.
+    def read(self, table: str, required: str, optional: str = "", reals: str = "", each: Reduce = dict) -> Columns:
+        """The columns that `batches` gives, whole. `each` may first cut every batch down to what is needed."""
+        return _gather((each(batch), done) for batch, done in self.batches(table, required, optional, reals))
+
+    def batches(self, table: str, required: str, optional: str = "", reals: str = "") -> Iterator[Batch]:
+        """Columns of numbers, in batches of which the first is empty. Each list of names is separated by spaces.
 
         They are integers, with `NULL`, but for those also named in `reals`, which have NaN. A row that lacks
         a required value is skipped and counted. An optional column that the table lacks is all NULL.
@@ -141,15 +148,16 @@ class Database:
         kinds = {name: name in reals.split() for name in f"{required} {optional}".split()}
         positions = self._positions(table) if self.has(table) else {}
         present = {name: real for name, real in kinds.items() if name.lower() in positions}
-        columns = self._read(table, present) if present else {}
-        count = len(next(iter(columns.values()), ()))
-        for name in kinds.keys() - present.keys():
-            columns[name] = np.full(count, np.nan if kinds[name] else NULL)
-        whole = np.ones(count, bool)
-        for name in required.split():
-            whole &= ~np.isnan(columns[name]) if kinds[name] else columns[name] != NULL
-        self.health.count("unreadable rows skipped", count - int(whole.sum()), f"table {table} of {self.path.name}")
-        return select(columns, whole)
+        yield {name: np.empty(0, np.float64 if real else np.int64) for name, real in kinds.items()}, 1
+        for columns, done in self._batches(table, present) if present else ():
+            whole = np.ones(_length(columns), bool)
+            for name in kinds.keys() - present.keys():
+                columns[name] = np.full(len(whole), np.nan if kinds[name] else NULL)
+            for name in required.split():
+                whole &= ~np.isnan(columns[name]) if kinds[name] else columns[name] != NULL
+            skipped = len(whole) - int(whole.sum())
+            self.health.count("unreadable rows skipped", skipped, f"table {table} of {self.path.name}")
+            yield select(columns, whole), done
 
     def read_device(self, table: str, required: str, optional: str = "", reals: str = "") -> Columns:
         """As `read`, keeping the rows of this card's device."""
@@ -189,21 +197,24 @@ class Database:
             if known is not None and name.lower() not in known:
                 raise MissingColumn(f"table {table} of {self.path} has no column {name}")
 
-    def _read(self, table: str, reals: dict[str, bool]) -> Columns:
+    def _batches(self, table: str, reals: dict[str, bool]) -> Iterator[Batch]:
+        rows_read = 0
         try:
-            return _gather(self._batches_from_pages(table, reals), reals)
+            for batch in self._batches_from_pages(table, reals):
+                rows_read += _length(batch[0])
+                yield batch
         except NotPlain:
-            return _gather(self._batches_from_sqlite(table, reals), reals)
+            yield from self._batches_from_sqlite(table, reals, rows_read)
 
-    def _batches_from_pages(self, table: str, reals: dict[str, bool]) -> Iterator[tuple[Columns, float]]:
+    def _batches_from_pages(self, table: str, reals: dict[str, bool]) -> Iterator[Batch]:
         declared, positions = self._declared(table), self._positions(table)
         if any(default is not None or hidden for *_, default, _, hidden in declared):
             raise NotPlain  # such a column has values that its rows do not hold
-        with self.file.open("rb", buffering=0) as file, np.errstate(invalid="ignore"):
+        with self.file.open("rb", buffering=0) as file:
             for rows, done in Pages(file).rows(self._roots[table], len(declared)):
                 yield {name: rows.column(positions[name.lower()], real) for name, real in reals.items()}, done
 
-    def _batches_from_sqlite(self, table: str, reals: dict[str, bool]) -> Iterator[tuple[Columns, float]]:
+    def _batches_from_sqlite(self, table: str, reals: dict[str, bool], first_row: int) -> Iterator[Batch]:
         # Text equals its own cast to NUMERIC only if it spells a number.
         cells = [
             f"CASE WHEN {name} = CAST({name} AS NUMERIC) THEN CAST({name} AS {'REAL' if real else 'INT'}) "
@@ -212,18 +223,23 @@ class Database:
         ]
         record = np.dtype([(name, np.float64 if real else np.int64) for name, real in reals.items()])
         with self._connect() as connection:
-            cursor = connection.execute(f"SELECT {', '.join(cells)} FROM {table} NOT INDEXED")
+            cursor = connection.execute(
+                f"SELECT {', '.join(cells)} FROM {table} NOT INDEXED LIMIT -1 OFFSET {first_row}"
+            )
             while rows := cursor.fetchmany(_FETCH_ROWS):
                 batch = np.array(rows, record)
                 yield {name: batch[name] for name in reals}, 1 / 2
 
 
-def _gather(batches: Iterator[tuple[Columns, float]], reals: dict[str, bool]) -> Columns:
-    """Join batches, each of which comes with a guess at the share of the table that it completes."""
-    columns = {name: np.empty(0, np.float64 if real else np.int64) for name, real in reals.items()}
-    filled = 0
+def _length(columns: Columns) -> int:
+    return len(next(iter(columns.values())))
+
+
+def _gather(batches: Iterator[Batch]) -> Columns:
+    """Join batches, the first of which is empty, with room made ahead for those to come."""
+    columns, filled = next(batches)[0], 0
     for batch, done in batches:
-        stop = filled + len(next(iter(batch.values())))
+        stop = filled + _length(batch)
         for name, values in batch.items():
             if stop > len(columns[name]):
                 larger = np.empty(int(stop / done * 1.25), columns[name].dtype)

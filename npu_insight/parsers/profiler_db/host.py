@@ -22,19 +22,31 @@ _CANN, _MSTX, _PYTHON_STACK = "CANN_API", "MSTX_EVENTS", "PYTORCH_API_PYTHON_STA
 
 def framework_calls(database: Database) -> Events:
     """A call's `connection` is an id of CONNECTION_IDS, which lists the real ones."""
-    rows = database.read_spans("PYTORCH_API", "globalTid name", " ".join(["type", *_DETAILS]))
-    kinds, connection = rows.pop("type"), rows["connectionId"]
-    keys, lane = split_lanes(rows.pop("globalTid"), (kinds == _PYTHON_CALL).view(np.uint8))
-    lanes = [_python_lane(thread) if is_python else _framework_lane(thread) for thread, is_python in keys]
-    lanes += [_framework_lane(thread) for thread, _ in keys if (thread, 0) not in keys]
-    details = {name: rows.pop(name) for name in _DETAILS}
-    # Most calls have no details at all, and share the arguments of the first such call.
-    is_bare = np.logical_and.reduce([values == NULL for values in details.values()])
-    described = np.append(np.flatnonzero(is_bare)[:1], np.flatnonzero(~is_bare))
-    places = np.where(is_bare, 0, np.cumsum(~is_bare, dtype=np.int32) - (not is_bare.any()))
-    args = Args(_call_args(database, select(details, described)), places=places, quoted=_DETAILS[:3])
-    names = database.strings.codes(rows["name"])
-    return Events(lanes, lane, *spans(rows), names, connection, [args], is_operator=kinds == _OPERATOR)
+    described: list[Columns] = [{name: np.full(1, NULL) for name in _DETAILS}]
+    threads: dict[tuple[int, ...], int] = {}
+
+    def reduce(calls: Columns) -> Columns:
+        """Most calls have no details at all, and share the arguments of the first row of `described`."""
+        details = {name: calls[name] for name in _DETAILS}
+        has_details = np.logical_or.reduce([values != NULL for values in details.values()])
+        earlier = sum(len(rows["connectionId"]) for rows in described)
+        described.append(select(details, has_details))
+        keys, lane = split_lanes(calls["globalTid"], (calls["type"] == _PYTHON_CALL).view(np.uint8))
+        return {
+            **{name: calls[name] for name in ("startNs", "endNs", "connectionId")},
+            "lane": np.array([threads.setdefault(key, len(threads)) for key in keys], np.int32)[lane],
+            "name": database.strings.codes(calls["name"]),
+            "is_operator": calls["type"] == _OPERATOR,
+            "place": (np.cumsum(has_details, dtype=np.int32) + (earlier - 1)) * has_details,
+        }
+
+    rows = database.read_spans("PYTORCH_API", "globalTid name", " ".join(["type", *_DETAILS]), each=reduce)
+    lanes = [_python_lane(thread) if is_python else _framework_lane(thread) for thread, is_python in threads]
+    lanes += [_framework_lane(thread) for thread, _ in threads if (thread, 0) not in threads]
+    args = Args(_call_args(database, described), places=rows["place"], quoted=_DETAILS[:3])
+    return Events(
+        lanes, rows["lane"], *spans(rows), rows["name"], rows["connectionId"], [args], is_operator=rows["is_operator"]
+    )
 
 
 def cann_calls(database: Database) -> Events:
@@ -133,19 +145,29 @@ def _python_lane(thread: int) -> Lane:
     return _lane(thread, f"python_stack:{thread}", name, _PYTHON_STACK, Layer.PYTHON_STACK)
 
 
-def _call_args(database: Database, calls: Columns) -> pa.Table:
-    calls["connectionId"][calls["connectionId"] == NULL] = 0
+def _call_args(database: Database, batches: list[Columns]) -> pa.Table:
+    def column(name: str) -> Ints:
+        return np.concatenate([batch.pop(name) for batch in batches])
+
     return to_table(
-        **{name: narrow(calls[name]) for name in _DETAILS[:3]},
-        **{name: database.strings.array(calls[name], nulls=True) for name in _DETAILS[3:5]},
-        **{"Call stack": _call_stacks(database, calls["callchainId"])},
+        **{name: narrow(column(name)) for name in _DETAILS[:2]},
+        connectionId=narrow(column("connectionId")).fill_null(0),
+        **{name: database.strings.array(column(name), nulls=True) for name in _DETAILS[3:5]},
+        **{"Call stack": _call_stacks(database, column("callchainId"))},
     )
 
 
 def _call_stacks(database: Database, chains: Ints) -> pa.Array:
     """The text of each call chain. A run repeats a few chains endlessly, so each is spelled out only once."""
-    rows = database.read("PYTORCH_CALLCHAINS", "id stack stackDepth")
-    ids, frames, depths = rows["id"], database.strings.codes(rows["stack"]), rows["stackDepth"]
+
+    def reduce(rows: Columns) -> Columns:
+        return rows | {
+            "stack": database.strings.codes(rows["stack"]),
+            "stackDepth": rows["stackDepth"].astype(np.int32),
+        }
+
+    rows = database.read("PYTORCH_CALLCHAINS", "id stack stackDepth", each=reduce)
+    ids, frames, depths = rows["id"], rows["stack"], rows["stackDepth"]
     if ((ids[1:] < ids[:-1]) | (ids[1:] == ids[:-1]) & (depths[1:] < depths[:-1])).any():
         order = np.lexsort((depths, ids))
         ids, frames = ids[order], frames[order]

@@ -96,7 +96,8 @@ class Rows:
             if kind == 0:
                 result[rows] = np.nan if real else NULL
             elif kind == _REAL:
-                result[rows] = words[rows].view(np.float64)
+                with np.errstate(invalid="ignore"):
+                    result[rows] = words[rows].view(np.float64)
             elif kind <= _ONE:
                 result[rows] = kind == _ONE
             else:

@@ -4,9 +4,11 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from npu_insight.errors import InputError
 from npu_insight.joins import Ints, lookup, take
 from npu_insight.parsers.profiler_db.database import Columns, Database, nullable, select
 from npu_insight.parsers.profiler_db.pages import NULL
+from npu_insight.storage.timeline.columns import to_numpy
 
 NO_ID = 2**32 - 1
 TENSORS = ("inputShapes", "inputDataTypes", "inputFormats", "outputShapes", "outputDataTypes", "outputFormats")
@@ -51,14 +53,22 @@ def read_operators(database: Database, all_tasks: Columns) -> Columns:
 
 def read_metrics(database: Database, task_ids: Ints) -> dict[str, pa.Array]:
     """A column per PMU metric, in the database's order, with a row for each of these tasks."""
-    rows = database.read("TASK_PMU_INFO", "globalTaskId name", "value", reals="value")
-    codes = database.strings.codes(rows.pop("name"))
-    first_row = np.full(len(database.strings.texts), len(codes))
-    np.minimum.at(first_row, codes, np.arange(len(codes)))
-    metrics = np.argsort(first_row, kind="stable")[: np.count_nonzero(first_row < len(codes))]
-    database.health.count("PMU metrics left out", max(0, len(metrics) - MAX_METRICS), f"the most is {MAX_METRICS}")
-    metrics = metrics[:MAX_METRICS]
     distinct, of_task = np.unique(task_ids, return_inverse=True)
-    grid = np.full((len(metrics) + 1, len(distinct) + 1), np.nan)  # the last row and column take what is not wanted
-    grid[lookup(metrics, codes), lookup(distinct, rows["globalTaskId"])] = rows["value"]
-    return {database.strings.texts[code]: nullable(grid[row].take(of_task)) for row, code in enumerate(metrics)}
+    # Each column has a last place, which takes the values of other tasks.
+    columns: dict[str, NDArray[np.float64]] = {}
+    for rows, _ in database.batches("TASK_PMU_INFO", "globalTaskId name", "value", reals="value"):
+        ids = rows["globalTaskId"]
+        low = ids.min(initial=NO_ID)  # a batch names few of the tasks, so only their stretch is searched
+        first, last = np.searchsorted(distinct, [low, ids.max(initial=0)])
+        found = lookup(distinct[first : last + 1] - low, ids - low)
+        places = np.where(found < 0, -1, found + first)
+        names = database.strings.array(rows["name"])
+        codes = to_numpy(names.indices)
+        for code, name in enumerate(names.dictionary.to_pylist()):
+            if name not in columns and len(columns) == MAX_METRICS:
+                raise InputError(f"table TASK_PMU_INFO of {database.path} has more than {MAX_METRICS} metrics")
+            if name not in columns:
+                columns[name] = np.full(len(distinct) + 1, np.nan)
+            own = np.flatnonzero(codes == code)
+            columns[name][places[own]] = rows["value"][own]
+    return {name: nullable(columns.pop(name).take(of_task)) for name in list(columns)}

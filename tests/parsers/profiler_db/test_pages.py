@@ -46,6 +46,11 @@ def test_a_table_of_many_batches_with_deleted_rows_keeps_its_order(tmp_path):
     assert database.read("T", "a")["a"].tolist() == [a for a, _ in rows if a % 1000 >= 300]
 
 
+def test_sqlite_takes_over_at_the_batch_that_is_not_plain(tmp_path):
+    database = write(tmp_path / "t.db", [(n, "N/A" if n == 150_000 else 2**40) for n in range(160_000)])
+    assert database.read("T", "a b")["a"].tolist() == [n for n in range(160_000) if n != 150_000]
+
+
 @pytest.mark.parametrize(
     ("declaration", "after", "expected"),
     [
