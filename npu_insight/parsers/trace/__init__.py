@@ -10,12 +10,13 @@ from npu_insight.parsers.base import Context, Job
 from npu_insight.parsers.lanes import Group, LaneBook
 from npu_insight.parsers.trace.finish import write_gathered
 from npu_insight.parsers.trace.gather import Gathered
-from npu_insight.parsers.trace.pieces import open_source, read_pieces
+from npu_insight.parsers.trace.pieces import Source, open_source, read_pieces
 from npu_insight.storage.health import Health
 from npu_insight.storage.writer import StoreWriter
 
 METADATA_FILE = "profiler_metadata.json"
-_READING_SHARE = 0.8
+_INFLATED, _READ = 0.3, 0.85
+"""The progress once the files are inflated, and once they are read."""
 
 
 class _RunMetadata(msgspec.Struct):
@@ -28,11 +29,8 @@ def parse(job: Job, out: StoreWriter, context: Context) -> None:
     The options `offset` and `length` choose a stretch of the file, and `simulation` says that the simulator wrote it.
     """
     traces = [path for path in job.files if path.name != METADATA_FILE] or list(job.files)
-    offset, length = job.options.get("offset", 0), job.options.get("length")
-    sources = [
-        open_source(path, offset, length, context.scratch / f"{number}.json", context, out.health)
-        for number, path in enumerate(traces)
-    ]
+    sources = [_open(job, traces, number, context, out.health) for number in range(len(traces))]
+    begun = _INFLATED if any(source.path not in traces for source in sources) else 0
     simulation = bool(job.options.get("simulation")) or sources[0].header.simulator
     groups = {
         key: group for path in job.files if path not in traces for key, group in _groups(path, out.health).items()
@@ -44,10 +42,18 @@ def parse(job: Job, out: StoreWriter, context: Context) -> None:
         for piece, collected in read_pieces(source, simulation, folder, context, out.health):
             gathered.add(piece.spill, collected)
             read += piece.stop - piece.start
-            context.progress(_READING_SHARE * read / total)
+            context.progress(begun + (_READ - begun) * read / total)
     if not gathered.events and (causes := out.health.lines()):
         raise InputError(f"cannot read the trace in {traces[0]}: it holds no whole event; {'; '.join(causes)}")
-    write_gathered(gathered, out, context, _READING_SHARE)
+    write_gathered(gathered, out, context, _READ)
+
+
+def _open(job: Job, traces: list[Path], number: int, context: Context, health: Health) -> Source:
+    def progress(fraction: float) -> None:
+        context.progress(_INFLATED * (number + fraction) / len(traces))
+
+    offset, length = job.options.get("offset", 0), job.options.get("length")
+    return open_source(traces[number], offset, length, context.scratch / f"{number}.json", progress, health)
 
 
 def _groups(path: Path, health: Health) -> dict[str, Group]:

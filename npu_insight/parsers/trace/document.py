@@ -73,14 +73,15 @@ class Document:
         """The value that starts here, or None if it is damaged."""
         size = 512
         while True:
-            block = self.read(offset, size)
+            # Zeros are a hole in the file. Even within a string, they must not join two halves of different events.
+            block, hole, _ = self.read(offset, size).partition(b"\0")
             try:
                 # As Latin-1, each byte is one character, so that the decoder's offsets are ours.
                 content, length = _DECODER.raw_decode(block.decode("latin-1"))
                 if length < size:
                     return Value(content, offset + length)
             except json.JSONDecodeError as error:
-                if not _ran_out(error):
+                if hole or not _ran_out(error):
                     return None
                 if len(block) < size:
                     raise CutShortError from None

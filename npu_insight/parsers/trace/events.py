@@ -1,6 +1,7 @@
 """Decodes a stretch of a trace into events: many at once where the text is sound, one by one where it is not."""
 
 import json
+import re
 import string
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Literal
@@ -44,6 +45,12 @@ class Event(msgspec.Struct, gc=False):
 _MANY = msgspec.json.Decoder(list[Event])
 _ONE = msgspec.json.Decoder(Event)
 _LENIENT = json.JSONDecoder(strict=False, parse_int=Raw, parse_float=Raw, parse_constant=str)
+_ESCAPE = re.compile(r"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)", re.I)
+
+
+def _mend(escape: re.Match[str]) -> str:
+    """Half of a surrogate pair is no character."""
+    return "\ufffd" if escape[1] else escape[0]
 
 
 class EventReader:
@@ -108,7 +115,7 @@ class EventReader:
         except (ValueError, RecursionError):
             pass
         try:
-            event = _ONE.decode(msgspec.json.encode(_LENIENT.decode(text.decode(errors="replace"))))
+            event = _ONE.decode(msgspec.json.encode(_LENIENT.decode(_ESCAPE.sub(_mend, text.decode(errors="replace")))))
         except (ValueError, RecursionError):
             self._lose(1)
             return None

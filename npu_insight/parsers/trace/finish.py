@@ -1,6 +1,5 @@
 """The second pass: workers collect whole lanes from the pieces' files, and sort, stack and bind them."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -13,12 +12,13 @@ from npu_insight.parsers.trace.pairing import link_flows, match_ends, pair_codes
 from npu_insight.parsers.trace.rows import NO_ID, SLICE, Phase, Records
 from npu_insight.storage.health import Health
 from npu_insight.storage.timeline.arrange import Arranged, arrange
-from npu_insight.storage.timeline.columns import Ints, to_coded
+from npu_insight.storage.timeline.columns import Codes, Ints, order_by_code, to_coded
 from npu_insight.storage.timeline.model import Slices
+from npu_insight.storage.timeline.packing import Packed, pack_lanes
 from npu_insight.storage.timeline.writer import Bound, TimelineWriter
 from npu_insight.storage.writer import StoreWriter
 
-BATCH_SLICES = 1 << 17
+BATCH_SLICES = 1 << 16
 """Lanes are handed to a worker until they have this many slices."""
 
 
@@ -26,6 +26,7 @@ class Batch(NamedTuple):
     """Some lanes, by their stored numbers, with the begins and the points of flows that lie on them."""
 
     spills: list[Spill]
+    first_row: int
     begins: Records
     """`POINT`s, each with the time of its end."""
     points: Records
@@ -36,39 +37,44 @@ class Batch(NamedTuple):
 def write_gathered(gathered: Gathered, out: StoreWriter, context: Context, done: float) -> None:
     """Write the timeline. `done` is the progress so far."""
     gathered.enter_counters()
+    simulation, texts = gathered.book.simulation, list(gathered.texts)
     writer = TimelineWriter(out, gathered.book.tree())
     numbers = np.full(gathered.book.keys, -1, np.int32)
     numbers[: len(writer.lane_numbers)] = writer.lane_numbers
-    points = gathered.take_points()
-    is_flow = points["phase"] >= Phase.FLOW_START
-    begins, points = _close_begins(points[~is_flow], gathered, out.health), points[is_flow]
+    begins, points = _place_points(gathered, numbers, out.health)
+    spills = [spill._replace(lane=numbers[spill.lane]) for spill in gathered.spills]
+    batch_of, first_rows = _deal_lanes(spills, int(numbers.max(initial=0)) + 1)
+    begin_rows, point_rows = (_rows_by_batch(batch_of[each["lane"]], len(first_rows)) for each in (begins, points))
+    batches = (
+        Batch(
+            _stretches(spills, batch_of == n),
+            first_row,
+            begins.take(begin_rows[n]),
+            points.take(point_rows[n]),
+            simulation,
+        )
+        for n, first_row in enumerate(first_rows)
+    )
+    slices = np.full(len(points), -1)
+    for number, (packed, bound) in enumerate(context.map(finish_batch, batches)):
+        writer.add_packed(packed)
+        slices[point_rows[number]] = bound
+        context.progress(done + (1 - done) * (number + 1) / (len(first_rows) + 1))
+    _write_flows(writer, points, slices, texts, simulation, out.health)
+    writer.finish(texts)
+
+
+def _place_points(gathered: Gathered, numbers: Codes, health: Health) -> tuple[Records, Records]:
+    """The begins, and the points of flows, with the stored numbers of their lanes."""
+    marks, points = gathered.take_points()
+    begins = _close_begins(marks, gathered, health)
     begins["lane"], points["lane"] = numbers[begins["lane"]], numbers[points["lane"]]
     if (hidden := points["lane"] < 0).any():
-        out.health.count("flow events on lanes without slices skipped", int(hidden.sum()), warn=False)
-        points = points[~hidden]
+        health.count("flow events on lanes without slices skipped", int(hidden.sum()), warn=False)
+        points = points.compress(~hidden)
     if gathered.book.simulation:
         points["args"] = _flag_slices(begins, points)
-
-    spills = [spill._replace(lane=numbers[spill.lane]) for spill in gathered.spills]
-    batch_of, count = _deal_lanes(spills, int(numbers.max(initial=0)) + 1)
-    rows_of = {batch: rows for (batch,), rows in groups(batch_of[points["lane"]])}
-    rows = [rows_of.get(batch, np.empty(0, np.int64)) for batch in range(count)]
-
-    def batches() -> Iterator[Batch]:
-        for batch in range(count):
-            own = [_stretches(spill, batch_of[spill.lane] == batch) for spill in spills]
-            chosen = begins[batch_of[begins["lane"]] == batch]
-            yield Batch([each for each in own if len(each.lane)], chosen, points[rows[batch]], gathered.book.simulation)
-
-    slices, written = np.full(len(points), -1), 0
-    for batch, (arranged, bound) in enumerate(context.map(arrange_batch, batches())):
-        writer.add_slices(arranged)
-        slices[rows[batch]] = np.where(bound < 0, -1, bound + written)
-        written += len(arranged.lane)
-        context.progress(done + (1 - done) * (batch + 1) / (count + 1))
-    texts = list(gathered.texts)
-    _write_flows(writer, points, slices, texts, gathered.book.simulation, out.health)
-    writer.finish(texts)
+    return begins, points
 
 
 def _close_begins(marks: Records, gathered: Gathered, health: Health) -> Records:
@@ -91,42 +97,59 @@ def _flag_slices(begins: Records, points: Records) -> Ints:
     return take(flags["args"], lookup(key[: len(flags)], key[len(flags) :]), -1)
 
 
-def _deal_lanes(spills: list[Spill], lanes: int) -> tuple[Ints, int]:
-    """The batch of each lane, and how many batches there are."""
-    slices = np.zeros(lanes, np.int64)
+def _deal_lanes(spills: list[Spill], lanes: int) -> tuple[Ints, list[int]]:
+    """The batch of each lane, -1 if it has no slices, and the first stored row of each batch."""
+    slices, batch_of = np.zeros(lanes, np.int64), np.full(lanes, -1)
     for spill in spills:
         slices[spill.lane] += spill.slices
-    dealt, batch_of = np.unique((slices.cumsum() - slices) // BATCH_SLICES, return_inverse=True)
-    return batch_of, len(dealt)
+    first_rows = (slices.cumsum() - slices)[slices > 0]
+    _, leaders, batch_of[slices > 0] = np.unique(first_rows // BATCH_SLICES, return_index=True, return_inverse=True)
+    return batch_of, first_rows[leaders].tolist()
 
 
-def _stretches(spill: Spill, chosen: NDArray[np.bool_]) -> Spill:
-    return spill._replace(lane=spill.lane[chosen], first=spill.first[chosen], slices=spill.slices[chosen])
+def _rows_by_batch(batch: Ints, count: int) -> list[Ints]:
+    return np.split(order_by_code(batch + 1), np.bincount(batch + 1, minlength=count + 1).cumsum()[:-1])[1:]
 
 
-def arrange_batch(batch: Batch) -> tuple[Arranged, Ints]:
-    """Runs in a worker. Gives the slices, and the row on which each point of a flow lies."""
+def _stretches(spills: list[Spill], lanes: NDArray[np.bool_]) -> list[Spill]:
+    return [
+        spill._replace(lane=spill.lane[chosen], first=spill.first[chosen], slices=spill.slices[chosen])
+        for spill in spills
+        if (chosen := lanes[spill.lane]).any()
+    ]
+
+
+def finish_batch(batch: Batch) -> tuple[Packed, Ints]:
+    """Runs in a worker. Gives the lanes, and the stored slice on which each point of a flow lies, or -1."""
+    arranged, points = _arrange(batch), batch.points
+    if batch.simulation:
+        rows = lookup(arranged.args, points["args"])
+    else:
+        rows = arranged.bind(points["lane"], points["time"], points["phase"] == Phase.FLOW_START)
+    return pack_lanes(arranged, batch.first_row), np.where(rows < 0, -1, rows + batch.first_row)
+
+
+def _arrange(batch: Batch) -> Arranged:
     slices, group = _load(batch.spills)
     if len(batch.begins) and slices.args is not None:
         slices.end[lookup(slices.args, batch.begins["args"])] = batch.begins["time"]
-    arranged, _ = arrange(slices, group, instructions=batch.simulation)
-    points = batch.points
-    if batch.simulation:
-        return arranged, lookup(arranged.args, points["args"])
-    return arranged, arranged.bind(points["lane"], points["time"], points["phase"] == Phase.FLOW_START)
+    return arrange(slices, group, instructions=batch.simulation)[0]
 
 
 def _load(spills: list[Spill]) -> tuple[Slices, Ints]:
     """The slices in these stretches, and their groups. Those of a lane are in input order."""
     total = sum(int(spill.slices.sum()) for spill in spills)
     records, lane, codes = np.empty(total, SLICE), np.empty(total, np.int32), np.empty((total, 3), np.int32)
-    stop = 0
+    stop, buffer = 0, records.view(np.uint8).data
     for spill in spills:
         start = stop
         with spill.path.open("rb", buffering=0) as stream:
             for first, count in zip(spill.first.tolist(), spill.slices.tolist(), strict=True):
                 stream.seek(first * SLICE.itemsize)
-                if stream.readinto(records[stop : (stop := stop + count)].data) != count * SLICE.itemsize:
+                if (
+                    stream.readinto(buffer[stop * SLICE.itemsize : (stop := stop + count) * SLICE.itemsize])
+                    != count * SLICE.itemsize
+                ):
                     raise OSError(f"the scratch file {spill.path} was cut short")
         records["args"][start:stop] += spill.args_base
         lane[start:stop] = np.repeat(spill.lane, spill.slices)

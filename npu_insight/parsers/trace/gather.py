@@ -55,7 +55,7 @@ class Gathered:
         self.texts: defaultdict[str, int] = numbering("")
         self._health = out.health
         self._args = ArgsWriter(out)
-        self._points = [np.empty(0, POINT)]
+        self._marks, self._points = [np.empty(0, POINT)], [np.empty(0, POINT)]
         self._counters: defaultdict[tuple[str, str], list[Counter]] = defaultdict(list)
         self._modelled: set[int] = set()
 
@@ -77,7 +77,8 @@ class Gathered:
         points = piece.points.copy()
         points["lane"], points["args"] = keys[points["lane"]], points["args"] + base
         points["name"], points["category"] = codes[points["name"]], codes[points["category"]]
-        self._points.append(points)
+        self._marks.append(points.compress(points["phase"] <= Phase.END))
+        self._points.append(points.compress(points["phase"] > Phase.END))
         if (filled := piece.lane_slices > 0).any():
             first = piece.lane_slices.cumsum() - piece.lane_slices
             self.spills.append(Spill(spill, base, keys[filled], first[filled], piece.lane_slices[filled]))
@@ -120,10 +121,11 @@ class Gathered:
         elif kind == "thread_sort_index":
             self.book.thread(pid, tid).order = order
 
-    def take_points(self) -> Records:
-        """All `POINT`s, in input order, with lanes as the book's keys."""
-        points, self._points = self._points, []
-        return np.concatenate(points)
+    def take_points(self) -> tuple[Records, Records]:
+        """The begins and ends, and the points of flows: in input order, with lanes as the book's keys."""
+        joined = np.concatenate(self._marks, dtype=POINT), np.concatenate(self._points, dtype=POINT)
+        self._marks, self._points = [], []
+        return joined
 
     def enter_counters(self) -> None:
         """Put the counters in the book."""

@@ -7,7 +7,7 @@ counts only if the piece before it ended just there; otherwise the piece is read
 import gzip
 import itertools
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -23,6 +23,8 @@ MAX_INFLATION = 500
 """A gzip file may inflate to this many times its size, or to `ALWAYS_INFLATED` bytes if that is more."""
 ALWAYS_INFLATED = 256 << 20
 _GZIP_MAGIC = b"\x1f\x8b"
+
+Progress = Callable[[float], None]
 
 
 @dataclass(frozen=True)
@@ -61,12 +63,14 @@ class Reading:
     refusal: str = ""
 
 
-def open_source(path: Path, start: int, length: int | None, scratch: Path, context: Context, health: Health) -> Source:
+def open_source(
+    path: Path, start: int, length: int | None, scratch: Path, progress: Progress, health: Health
+) -> Source:
     """Find the events of a file or of a stretch of it. A gzip file is inflated to `scratch` first."""
     name = str(path)
     with path.open("rb") as stream:
         if not start and stream.read(2) == _GZIP_MAGIC:
-            _inflate(path, scratch, context, health)
+            _inflate(path, scratch, progress, health)
             path = scratch
     size = path.stat().st_size
     stop = size if length is None else min(size, start + length)
@@ -77,12 +81,13 @@ def open_source(path: Path, start: int, length: int | None, scratch: Path, conte
             raise InputError(f"cannot read the trace in {name}: {error}") from None
 
 
-def _inflate(path: Path, target: Path, context: Context, health: Health) -> None:
-    limit = max(ALWAYS_INFLATED, MAX_INFLATION * path.stat().st_size)
-    with gzip.open(path) as stream, target.open("wb") as out:
+def _inflate(path: Path, target: Path, progress: Progress, health: Health) -> None:
+    size = path.stat().st_size
+    limit = max(ALWAYS_INFLATED, MAX_INFLATION * size)
+    with path.open("rb") as packed, gzip.open(packed) as stream, target.open("wb") as out:
         try:
             while block := stream.read1(1 << 20):
-                context.progress(0)
+                progress(packed.tell() / size)
                 out.write(block)
                 if out.tell() > limit:
                     raise InputError(f"{path} inflates to over {MAX_INFLATION} times its size: unpack it first")

@@ -51,7 +51,8 @@ def run_bounds(values: NDArray[Any]) -> Ints:
 
 def spread(first: Ints, counts: Ints) -> Ints:
     """The ranges that start at `first` and have these lengths, one after another."""
-    return np.repeat(first - (counts.cumsum() - counts), counts) + np.arange(counts.sum())
+    rows: Ints = np.repeat(first - (counts.cumsum() - counts), counts) + np.arange(counts.sum())
+    return rows
 
 
 def order_by_code(codes: NDArray[Any]) -> Ints:

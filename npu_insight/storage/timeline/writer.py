@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 
 from npu_insight.storage.tables.timeline import COUNTERS, FLOW_CATEGORIES, FLOWS, LANES, NAMES, RUNS, SLICES
 from npu_insight.storage.timeline.arrange import Arranged, arrange
-from npu_insight.storage.timeline.columns import Codes, Ints, run_bounds, to_arrow, to_coded, to_table, to_texts
-from npu_insight.storage.timeline.indexes import Index, index_lanes, write_indexes
+from npu_insight.storage.timeline.columns import Codes, Ints, to_arrow, to_coded, to_table, to_texts
+from npu_insight.storage.timeline.indexes import Index, write_indexes
 from npu_insight.storage.timeline.model import Ends, Flows, Lane, Samples, Slices, flatten
+from npu_insight.storage.timeline.packing import Packed, as_table, pack_lanes
 from npu_insight.storage.writer import StoreWriter
 
 
@@ -35,26 +36,26 @@ class TimelineWriter:
         self.lane_numbers[list(keys)] = list(keys.values())
         self._slices = np.zeros(len(self._lanes), np.int64)
         self._depths = np.zeros(len(self._lanes), np.int32)
-        self._rows = 0
         self._indexed: list[Index] = []
         self._flows: dict[str, int] = {}
 
     def add_slices(self, slices: Arranged) -> None:
         """Add whole lanes, which come after those added before."""
-        if not len(slices.lane):
-            return
-        self._out.append(SLICES, to_table(**slices._asdict()))
-        chunk_starts = np.arange(-self._rows % SLICES.chunk_rows, len(slices.lane), SLICES.chunk_rows)
-        bounds = np.union1d(run_bounds(slices.lane), chunk_starts)
-        first, counts = bounds[:-1], np.diff(bounds)
-        lane, start = slices.lane[first], slices.start[first]
-        end = np.maximum.reduceat(slices.start + slices.duration, first)
-        self._out.append(RUNS, to_table(lane=lane, first_slice=first + self._rows, slices=counts, start=start, end=end))
-        self._out.cover(start.min(), end.max())
-        np.add.at(self._slices, lane, counts)
-        np.maximum.at(self._depths, lane, np.maximum.reduceat(slices.depth, first) + 1)
-        self._indexed.append(index_lanes(slices.lane, slices.start, slices.duration, slices.name, self._rows))
-        self._rows += len(slices.lane)
+        if len(slices.lane):
+            self.add_packed(pack_lanes(slices, int(self._slices.sum())))
+
+    def add_packed(self, packed: Packed) -> None:
+        """`add_slices` for lanes that were packed elsewhere."""
+        self._out.append(SLICES, as_table(packed.head))
+        for chunk in packed.chunks:
+            self._out.append_packed(SLICES, chunk)
+        self._out.append(SLICES, as_table(packed.tail))
+        runs = packed.runs
+        self._out.append(RUNS, to_table(**runs._asdict()))
+        self._out.cover(runs.start.min(), runs.end.max())
+        np.add.at(self._slices, runs.lane, runs.slices)
+        np.maximum.at(self._depths, runs.lane, packed.depths)
+        self._indexed.append(packed.names_and_busy)
 
     def add_flows(self, category: str, source: Bound, target: Bound, **columns: NDArray[Any] | pa.Array) -> None:
         """Add all flows of a category, which comes after those added before, with further columns of `FLOWS`."""
@@ -101,20 +102,21 @@ class TimelineWriter:
     def _add_samples(self, lane: int, samples: Samples) -> int:
         if not len(samples.time):
             return 0
-        order = np.argsort(samples.time, kind="stable")
-        values = np.asarray(samples.values, np.float64).reshape(len(order), -1)
+        count, ordered = len(samples.time), (samples.time[1:] >= samples.time[:-1]).all()
+        order = slice(None) if ordered else np.argsort(samples.time, kind="stable")
+        values = np.asarray(samples.values, np.float64).reshape(count, -1)
         decimals = np.asarray(samples.decimals, np.int8)
         decimals = decimals.reshape(values.shape) if decimals.size == values.size else decimals
         rows = to_table(
             lane=np.full(values.size, lane, np.int32),
             time=np.repeat(samples.time[order], values.shape[1]),
-            series=np.tile(np.arange(values.shape[1], dtype=np.int32), len(order)),
+            series=np.tile(np.arange(values.shape[1], dtype=np.int32), count),
             value=values[order].ravel(),
             decimals=np.broadcast_to(decimals, values.shape)[order].ravel(),
         )
         self._out.append(COUNTERS, rows)
-        self._out.cover(samples.time[order[0]], samples.time[order[-1]])
-        return len(order)
+        self._out.cover(samples.time.min(), samples.time.max())
+        return count
 
 
 def write_timeline(

@@ -97,7 +97,7 @@ def test_each_damaged_event_is_counted():
 
 
 def test_a_hole_of_zeros_is_skipped():
-    timeline = load(TEXT[: TEXT.index(b"op10")] + b"\0" * 100_000 + TEXT[TEXT.index(b"op12") :].replace(b'"', b"", 1))
+    timeline = load(TEXT[: TEXT.index(b"op10")] + b"\0" * 100_000 + TEXT[TEXT.index(b"op12") :])
     assert pick(timeline.slices, "name") == NAMES[:10] + NAMES[13:]
     assert "damaged events skipped" in timeline.health
 
@@ -106,11 +106,11 @@ def test_what_lax_writers_leave_is_repaired():
     timeline = load(
         b'[{"ph":"X","ts":1718180920003154.317,"name":"a","args":{"loss":NaN,"n":1.50}},'
         b'{"ph":"X","ts":1718180920003155,"name":"b\xff","args":{"text":"\xfe"}},'
-        b'{"ph":"X","ts":1718180920003156,"name":"c","args":{"text":"1\t\0"}}]'
+        b'{"ph":"X","ts":1718180920003156,"name":"c","args":{"text":"1\t\\udc80\\ud83d\\ude00"}}]'
     )
     assert pick(timeline.slices, "start", "name", "args") == [
         (1718180920003154317, "a", '{"loss":"NaN","n":"1.50"}'),
         (1718180920003155000, "b\ufffd", '{"text":"\ufffd"}'),
-        (1718180920003156000, "c", '{"text":"1\\t\\u0000"}'),
+        (1718180920003156000, "c", '{"text":"1\\t\ufffd😀"}'),
     ]
     assert timeline.health == {"events with NaN or malformed text repaired": 3}
