@@ -11,6 +11,7 @@ import msgspec
 
 from npu_insight import handlers
 from npu_insight.protocol.registry import COMMANDS, EVENTS, Command
+from npu_insight.reports.document import Diff, Report
 
 ROOT = Path(__file__).parent.parent
 _PAGES = {
@@ -36,6 +37,7 @@ def generated() -> dict[Path, str]:
         files[_schema_path("commands", command.name, ".body")] = _schema(command.body)
     for event in EVENTS.values():
         files[_schema_path("events", event.name)] = _schema(event.body)
+    files |= {ROOT / "schemas/report.json": _schema(Report), ROOT / "schemas/diff.json": _schema(Diff)}
     return files
 
 

@@ -2,11 +2,10 @@
 
 import asyncio
 import contextlib
-import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 
-from npu_insight.cli.terminal import printable, tell
+from npu_insight.cli.terminal import Advance, printable, progress_bar, tell
 from npu_insight.errors import InputError
 from npu_insight.importing.ahead import Batch, Result
 from npu_insight.importing.cluster import build_on_cluster
@@ -15,8 +14,6 @@ from npu_insight.importing.pool import WorkerPool
 from npu_insight.parsers.base import Profile
 from npu_insight.parsers.discovery import absolute, discover
 from npu_insight.storage.cache import Cache
-
-Advance = Callable[[float], None]
 
 
 def import_paths(paths: list[Path], scheduler: str, pool: WorkerPool) -> bool:
@@ -38,7 +35,7 @@ def import_paths(paths: list[Path], scheduler: str, pool: WorkerPool) -> bool:
         for line in result.health.lines():
             print(f"  {printable(line)}")
 
-    with _progress_bar() as advance:
+    with progress_bar() as advance:
         if scheduler and profiles:
             profiles = _build_remotely(profiles, scheduler, advance, report)
         if profiles:
@@ -73,16 +70,3 @@ def _build_remotely(
         if result.failures:
             report(result)
     return [result.profile for result in results if not result.failures]
-
-
-@contextlib.contextmanager
-def _progress_bar() -> Iterator[Advance]:
-    if not sys.stderr.isatty():
-        yield lambda fraction: None
-        return
-    from rich.console import Console
-    from rich.progress import Progress
-
-    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
-        task = bar.add_task("Importing", total=1)
-        yield lambda fraction: bar.update(task, completed=fraction)

@@ -14,6 +14,7 @@ from npu_insight.importing.card import Card
 from npu_insight.importing.workspace import Workspace
 from npu_insight.parsers.base import Kind
 from npu_insight.protocol.types import projects as wire
+from npu_insight.queries.system import is_ftrace
 from npu_insight.storage.table import Part
 from npu_insight.storage.tables.memory import ALLOCATIONS, MEMORY_RECORDS, MODULE_MEMORY, STATIC_MEMORY
 
@@ -112,6 +113,7 @@ async def _announce_timeline(workspace: Workspace, card: Card, alias: str) -> No
     finally:
         loading.cancel()
     unit, groups = await lane_tree(card, alias), await thread_groups(card)
+    ftrace = await is_ftrace(card)
     origin = await workspace.origin(card)
     is_database = card.profile.kind is Kind.DATABASE
     workspace.emit(wire.ParseProgress(card.rank_id, size, size, 100))
@@ -124,6 +126,7 @@ async def _announce_timeline(workspace: Workspace, card: Card, alias: str) -> No
             unit=unit,
             rank_list=[rank_info(card)],
             db_path=card.db_path,
+            is_ftrace=ftrace,
             thread_group_list=groups,
         )
     )
