@@ -1,13 +1,16 @@
 """What a report or a diff holds. These types are its published JSON, and all that the renderers know."""
 
-from typing import Literal
+import importlib
+from typing import Literal, Protocol, cast
 
 import msgspec
+
+from npu_insight.errors import InputError
 
 FORMAT_VERSION = 1
 UNIT = "unit"
 
-Kind = Literal["kernel", "model", "ranks"]
+Kind = Literal["kernel", "model", "ranks", "kernels"]
 Cell = str | int | float | None
 """Text, or a number in the unit beside it. Null stands for what was not collected."""
 
@@ -135,7 +138,38 @@ class Finding(msgspec.Struct):
     """An upper bound on the nanoseconds to be saved, where one can be derived. Gains overlap: do not add them."""
 
 
-class Report(msgspec.Struct, kw_only=True):
+class _Renderer(Protocol):
+    def render(self, document: "Document", **options: object) -> str: ...
+    def framed(self, document: "Document") -> str: ...
+
+
+def _renderer(name: str) -> _Renderer:
+    return cast(_Renderer, importlib.import_module(f"npu_insight.reports.render.{name}"))
+
+
+class Document(msgspec.Struct):
+    """What reports and diffs share: their renderings, each of which loads its libraries when first asked for."""
+
+    def to_json(self) -> str:
+        """The form that the published schema describes."""
+        return _renderer("json_text").render(self)
+
+    def to_html(self) -> str:
+        """One page that needs no network."""
+        return _renderer("html").render(self)
+
+    def to_text(self, *, full: bool = False, width: int = 120) -> str:
+        """What the command prints, without colour."""
+        return _renderer("terminal").render(self, full=full, width=width)
+
+    def __str__(self) -> str:
+        return self.to_text()
+
+    def _repr_html_(self) -> str:
+        return _renderer("html").framed(self)
+
+
+class Report(Document, kw_only=True):
     """Where the time of one kernel, one model or a set of ranks goes, and what to try first."""
 
     version: int = FORMAT_VERSION
@@ -181,7 +215,7 @@ class Change(msgspec.Struct):
     """Why, where the profile says."""
 
 
-class Diff(msgspec.Struct, kw_only=True):
+class Diff(Document, kw_only=True):
     """Runs side by side."""
 
     version: int = FORMAT_VERSION
@@ -194,3 +228,10 @@ class Diff(msgspec.Struct, kw_only=True):
     """What changed most, by time, first."""
     sections: list[Section] = []
     warnings: list[str] = []
+
+    def slower_by_more_than(self, percent: float) -> bool:
+        """The verdict of `--fail-above`. Raises `InputError` if the first run or the last has no duration."""
+        first, last = self.runs[0], self.runs[-1]
+        if not first.duration or not last.duration:
+            raise InputError(f"{(last if first.duration else first).path} recorded no duration, so there is no verdict")
+        return 100 * (last.duration - first.duration) > percent * first.duration

@@ -1,0 +1,127 @@
+"""Compares models by their device time, their operators and their memory."""
+
+import collections
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from npu_insight.importing.card import Card
+from npu_insight.reports.changes import Comparison, labels, side_by_side, time_changes
+from npu_insight.reports.document import AnyBlock, Axis, Change, Field, Metric, Plot, Series
+from npu_insight.reports.layout import listed, sections
+from npu_insight.reports.model.device import LISTED, by_shape, by_type, read_device
+from npu_insight.reports.model.host import Host
+from npu_insight.reports.model.memory import Memory, read_memory
+from npu_insight.reports.model.report import STATES
+from npu_insight.reports.units import number, rough
+
+Sums = Mapping[str, float]
+
+
+@dataclass
+class Totals:
+    """A run's figures, summed over its ranks. Its memory is that of the rank with the highest peak."""
+
+    ranks: int = 0
+    steps: int = 0
+    duration: int = 0
+    """The slowest rank's."""
+    states: collections.Counter[str] = field(default_factory=collections.Counter)
+    types: collections.Counter[str] = field(default_factory=collections.Counter)
+    calls: collections.Counter[str] = field(default_factory=collections.Counter)
+    shapes: collections.Counter[str] = field(default_factory=collections.Counter)
+    collectives: collections.Counter[str] = field(default_factory=collections.Counter)
+    memory: Memory = field(default_factory=Memory)
+
+    async def add(self, card: Card) -> list[str]:
+        """Take in one rank, and give its warnings."""
+        device, memory = await read_device(card), await read_memory(card)
+        computing = device.rows(communication=False)
+        types = by_type(computing)
+        self.ranks += 1
+        self.steps = max(self.steps, len(await (await Host.of(card)).steps(device)))
+        self.duration = max(self.duration, sum(device.time))
+        self.memory = max(memory, self.memory, key=lambda each: each.allocated or 0)
+        _add(self.states, zip(STATES, device.time, strict=True))
+        _add(self.types, ((each.name, each.total) for each in types))
+        _add(self.calls, ((each.name, each.calls) for each in types))
+        _add(self.shapes, ((f"{each.name} [{each.shapes}]", each.total) for each in by_shape(computing, None)))
+        _add(self.collectives, ((each.name, each.total) for each in by_type(device.rows(communication=True))))
+        return memory.warnings
+
+
+def _add(sums: collections.Counter[str], values: Iterable[tuple[str, int]]) -> None:
+    for name, value in values:
+        sums[name] += value
+
+
+def compare_models(runs: Sequence[Totals]) -> Comparison:
+    """Times are the mean over ranks, and are per step if the runs differ in their number of steps."""
+    per_step = all(run.steps for run in runs) and len({run.steps for run in runs}) > 1
+    steps = [run.steps if per_step else 1 for run in runs]
+
+    def means(sums: Callable[[Totals], Mapping[str, int]]) -> list[Sums]:
+        return [
+            {name: value / (run.ranks * count) for name, value in sums(run).items()}
+            for run, count in zip(runs, steps, strict=True)
+        ]
+
+    states, types, calls = means(lambda run: run.states), means(lambda run: run.types), means(lambda run: run.calls)
+    changes = time_changes("operator", types, lambda name: _calls(name, types, calls))
+    changes += [change for change in time_changes("device", states) if change.name != STATES[0] or not changes]
+    durations = [round(run.duration / count) or None for run, count in zip(runs, steps, strict=True)]
+    figures = list(map(_figures, runs, durations, states, calls))
+    parts = sections(
+        ("time", "Device time", [side_by_side(figures, brief=len(figures[0]))]),
+        ("shapes", "Operators by shape", _table("Operator", "ns", means(lambda run: run.shapes))),
+        ("communication", "Communication, overlapped or not", _table("Type", "ns", means(lambda run: run.collectives))),
+        ("memory", "Memory", _memory([run.memory for run in runs])),
+    )
+    cause = _cause(changes) + " The runs differ in their number of steps, so times are per step." * per_step
+    return Comparison(durations, changes, parts, cause.strip())
+
+
+def _figures(run: Totals, duration: int | None, states: Sums, calls: Sums) -> list[Metric]:
+    return [
+        Metric("All", duration, "ns"),
+        *(Metric(name, round(time), "ns") for name, time in states.items()),
+        Metric("Operator calls", round(sum(calls.values()))),
+        *(Metric(name, count) for name, count in (("Steps", run.steps), ("Ranks", run.ranks)) if count),
+    ]
+
+
+def _calls(name: str, times: Sequence[Sums], calls: Sequence[Sums]) -> str:
+    before, after = calls[0].get(name, 0), calls[-1].get(name, 0)
+    if not before or not after:
+        return f"new; calls: {number(after)}" if after else f"gone; calls: {number(before)}" if before else ""
+    count = number(before) if before == after else f"{number(before)} → {number(after)}"
+    return f"calls: {count}; each: {number(times[0][name] / before / 1e3)} → {number(times[-1][name] / after / 1e3)} µs"
+
+
+def _cause(changes: list[Change]) -> str:
+    largest = max(changes, key=lambda change: abs(change.change), default=None)
+    if not largest or not largest.change:
+        return ""
+    names = {STATES[0]: "computing", STATES[1]: "communication that nothing overlaps", STATES[2]: "idle time"}
+    more = "more" if largest.change > 0 else "less"
+    return f"The largest change is in {names.get(largest.name, largest.name)}: {rough(abs(largest.change))} {more}."
+
+
+def _table(name: str, unit: str, runs: Sequence[Sums], brief: int = 0) -> list[AnyBlock]:
+    changes = sorted(time_changes("", runs), key=lambda change: -abs(change.change))
+    fields = [Field(name), *(Field(label, unit) for label in labels(len(runs))), Field("Change", unit, change=True)]
+    rows = [(each.name, *each.times, each.change) for each in changes if each.change]
+    return listed(fields, rows, LISTED, brief=brief)
+
+
+def _memory(runs: Sequence[Memory]) -> list[AnyBlock]:
+    if not any(run.allocated for run in runs):
+        return []
+    peaks = [
+        [Metric("Peak allocated", run.allocated, "bytes"), Metric("Peak reserved", run.reserved, "bytes")]
+        for run in runs
+    ]
+    named = zip(labels(len(runs)), runs, strict=True)
+    curves = [Series(label, curve.x, curve.y, curve.style) for label, run in named for curve in run.curves[:1]]
+    plots = [Plot(Axis("Time", "ns"), Axis("Allocated", "bytes"), curves)] if curves else []
+    alive = [{each.name: each.size for each in run.alive} for run in runs]
+    return [side_by_side(peaks, brief=2), *plots, *_table("Alive at the peak", "bytes", alive, 3)]

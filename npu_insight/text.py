@@ -1,0 +1,9 @@
+"""Text from an input, made safe to show."""
+
+
+def printable(text: object) -> str:
+    """With its control characters spelled out, so that a terminal does not obey them."""
+    plain = str(text)
+    return (
+        plain if plain.isprintable() else "".join(char if char.isprintable() else ascii(char)[1:-1] for char in plain)
+    )
