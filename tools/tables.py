@@ -29,7 +29,8 @@ _REGISTRIES: tuple[tuple[str, str, Registry[Any]], ...] = (
     ("Kernels", "", kernel.RULES),
     (
         "Models",
-        "The run is the time from the device's first task to its last. The advisors are described in"
+        "The run is the time from the device's first task to its last. If a fifth of that or more lies before the"
+        " first operator or after the last, that part is left out. The advisors are in"
         " [advisors.md](advisors.md).",
         rules.RULES,
     ),

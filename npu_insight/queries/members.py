@@ -63,7 +63,7 @@ class Members:
         raise RequestError(f"{self.path} has no rank {label}; it has {known}")
 
     def warn(self, member: Member, text: str) -> None:
-        line = f"rank {member.label}: {text}" if self.members[1:] else text
+        line = f"{'rank ' * member.label.isdecimal()}{member.label}: {text}" if self.members[1:] else text
         if line not in self.warnings:
             self.warnings.append(line)
 

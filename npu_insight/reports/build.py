@@ -2,21 +2,29 @@
 
 import contextlib
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from npu_insight.errors import RequestError
 from npu_insight.importing.card import Card
 from npu_insight.importing.importer import Importer
 from npu_insight.parsers.base import Kind
-from npu_insight.queries.members import Members
+from npu_insight.queries.members import Members, rank_number
 from npu_insight.reports import units
 from npu_insight.reports.changes import Comparison, labels
-from npu_insight.reports.document import Diff, Field, Report, Run
+from npu_insight.reports.document import Diff, Field, Report, Run, Section
 from npu_insight.reports.layout import listed, sections
 
 # The kernel half and the model half are imported where they are used: a command needs only one of them.
 
 _KERNEL_KINDS = (Kind.OPERATOR, Kind.SIMULATION)
 _SAME_PERCENT = 0.05
+
+
+class _Entry(NamedTuple):
+    label: str
+    kernel: str
+    duration: int | None
+    finding: str
 
 
 async def build_report(members: Members) -> Report:
@@ -40,7 +48,7 @@ async def _report_on_one(card: Card) -> Report:
 
 
 async def _report_on_several(members: Members) -> Report:
-    """Models are taken as the ranks of one job, and kernels are listed."""
+    """Models are the ranks of one job if each has a rank of its own, or shares collectives. All else is listed."""
     from npu_insight.reports.model.collectives import Ledger
     from npu_insight.reports.model.ranks import RankFacts, Reading, read_rank
     from npu_insight.reports.model.ranks_report import ranks_report
@@ -49,45 +57,39 @@ async def _report_on_several(members: Members) -> Report:
 
     async def read(card: Card) -> Report | Reading:
         if card.profile.kind in _KERNEL_KINDS:
-            report = await _report_on_one(card)
-            report.sections = []
-            return report
+            return await _report_on_one(card)
         reading, collectives = await read_rank(card)
         ledger.add(*collectives)
         return reading
 
-    kernels: dict[str, Report] = {}
+    entries: list[_Entry] = []
     readings: dict[str, Reading] = {}
+    numbers: list[str] = []
     async for member, answer in members.each(read):
         for warning in answer.warnings:
             members.warn(member, warning)
-        if isinstance(answer, Report):
-            kernels[member.label] = answer
-            continue
-        readings[member.label] = answer
-        if not sum(answer.time):
-            members.warn(member, "left out: no operator was recorded on its device")
-    listing = _kernel_list(members.path.name, kernels)
-    if not readings:
-        return listing
-    report = ranks_report(members.path.name, RankFacts.of(readings, ledger))
-    report.sections += listing.sections
+        first = next((finding.title for finding in answer.findings), "")
+        entries.append(_Entry(member.label, answer.name if isinstance(answer, Report) else "", answer.duration, first))
+        if isinstance(answer, Reading):
+            readings[member.label] = answer
+            numbers.append(rank_number(member.profile))
+    facts = RankFacts.of(readings, ledger)
+    numbered = all(numbers) and len(set(numbers)) == len(numbers)
+    if not facts.ranks or not (numbered or all(rank.waiting.shared for rank in facts.ranks)):
+        summary = f"This folder holds {units.counted(len(entries), 'separate profile')}. Name one for its report."
+        return Report(kind="list", name=members.path.name, duration=None, summary=summary, sections=_list(entries))
+    report, ranks = ranks_report(members.path.name, facts), {rank.label for rank in facts.ranks}
+    report.sections += _list([entry for entry in entries if entry.label not in ranks], "Other profiles")
     return report
 
 
-def _kernel_list(name: str, reports: dict[str, Report]) -> Report:
+def _list(entries: list[_Entry], title: str = "Profiles") -> list[Section]:
+    fields = [Field("Profile"), Field("Kernel", minor=True), Field("Duration", "ns"), Field("First finding")]
     rows = [
-        (label, report.name, report.duration, report.findings[0].title if report.findings else "")
-        for label, report in sorted(reports.items(), key=lambda each: -(each[1].duration or 0))
+        entry if entry.duration else entry._replace(finding="Nothing was recorded on the device")
+        for entry in sorted(entries, key=lambda entry: -(entry.duration or 0))
     ]
-    fields = [Field("Profile"), Field("Kernel"), Field("Duration", "ns"), Field("First finding")]
-    return Report(
-        kind="kernels",
-        name=name,
-        duration=sum(report.duration or 0 for report in reports.values()) or None,
-        summary=f"This folder holds {units.counted(len(rows), 'kernel profile')}. Name one for its whole report.",
-        sections=sections(("kernels", "Kernels, the longest first", listed(fields, rows, brief=30))),
-    )
+    return sections(("profiles", title, listed(fields, rows, brief=len(rows))))
 
 
 async def build_diff(runs: Sequence[Members]) -> Diff:

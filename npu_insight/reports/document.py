@@ -10,7 +10,7 @@ from npu_insight.errors import InputError
 FORMAT_VERSION = 1
 UNIT = "unit"
 
-Kind = Literal["kernel", "model", "ranks", "kernels"]
+Kind = Literal["kernel", "model", "ranks", "list"]
 Cell = str | int | float | None
 """Text, or a number in the unit beside it. Null stands for what was not collected."""
 
@@ -170,7 +170,7 @@ class Document(msgspec.Struct):
 
 
 class Report(Document, kw_only=True):
-    """Where the time of one kernel, one model or a set of ranks goes, and what to try first."""
+    """Where the time of a kernel, a model or its ranks goes, and what to try first; or a list of unrelated runs."""
 
     version: int = FORMAT_VERSION
     kind: Kind

@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from npu_insight.analysis.advice.kernels import on_ai_cpu
 from npu_insight.analysis.comparison import group_codes
 from npu_insight.analysis.devices import on_device
 from npu_insight.analysis.operators import BY_SHAPE, BY_TYPE, longest_rows, totals
-from npu_insight.analysis.paging import sort_keys
+from npu_insight.analysis.paging import one_of, sort_keys
 from npu_insight.analysis.views.breakdown import DeviceTime
 from npu_insight.analysis.views.communication import WAIT, time_inside
 from npu_insight.analysis.views.texts import matches, pick
@@ -19,6 +20,7 @@ from npu_insight.importing.card import Card
 from npu_insight.intervals import Intervals, overlap, union
 from npu_insight.queries.breakdown import communication_groups, device_states
 from npu_insight.queries.events import threads, timeline_of
+from npu_insight.queries.kernels import ABSENT
 from npu_insight.storage.tables.kernels import KERNELS
 from npu_insight.storage.tables.timeline import Layer
 from npu_insight.storage.timeline.columns import to_arrow, to_coded, to_table
@@ -30,10 +32,7 @@ LISTED = 20
 _COLUMNS = ("device_id", "name", "type", "core", "input_shapes", "communication", "start", "duration")
 _PIPE_RATIO = re.compile(r"(?:ai[cv]_)?(mac|vec|scalar|mte[123]|fixpipe)_ratio")
 _PIPES = {"mac": "Cube", "vec": "Vector", "scalar": "Scalar", "fixpipe": "FIXP"}
-_NO_OPERATOR = (
-    "(?i)^(event[_ ]|notify[_ ]|profiling_|memco?py|place_holder|task_timeout|model_|stream_|write[_ ]value"
-    "|reduce[_ ]inline|rdma|other$|ai_core$)"
-)
+_CONTROL_TASK = r"^[A-Z]+(_[A-Z0-9]+)+$|(?i)^(notify[_ ]|memco?py|write[_ ]value|reduce[_ ]inline|rdma|other$)"
 
 
 class Operator(NamedTuple):
@@ -95,7 +94,7 @@ async def read_device(card: Card) -> Device:
     if len(kernels := await card.table(KERNELS)):
         kernels = kernels.select([*_COLUMNS, *filter(_PIPE_RATIO.fullmatch, kernels.column_names)])
         own = on_device(kernels["device_id"], card.profile.device_id)
-        kernels = kernels if own.all() else kernels.filter(to_arrow(own))
+        kernels = _typed(kernels if own.all() else kernels.filter(to_arrow(own)))
     else:
         kernels = await _kernels_of_lanes(card)
     if not len(computing.starts) and not len(exposed.starts):
@@ -106,9 +105,18 @@ async def read_device(card: Card) -> Device:
     return Device(kernels, computing, exposed, idle)
 
 
+def _typed(kernels: pa.Table) -> pa.Table:
+    """A kernel that was launched directly has a name but no type, so its name stands in."""
+    if not (untyped := one_of(kernels["type"], ["", ABSENT])).any():
+        return kernels
+    types = pc.if_else(to_arrow(untyped), *(kernels[column].cast(pa.string()) for column in ("name", "type")))
+    return kernels.set_column(kernels.column_names.index("type"), "type", types.dictionary_encode())
+
+
 async def _kernels_of_lanes(card: Card) -> pa.Table:
     timeline = await timeline_of(card)
-    tasks = await timeline.matching(~matches(timeline.texts, _NO_OPERATOR), threads(card, timeline, Layer.HARDWARE))
+    wanted = ~matches(timeline.texts, _CONTROL_TASK) | matches(timeline.texts, "^KERNEL_")
+    tasks = await timeline.matching(wanted, threads(card, timeline, Layer.HARDWARE))
     talks = await timeline.all_slices(group.operators for group in communication_groups(card, timeline).values())
     both = Slices.join([tasks[~np.isin(tasks.name, talks.name)], talks])
     codes = both.name.astype(np.int32)

@@ -8,7 +8,7 @@ from npu_insight.importing.card import Card
 from npu_insight.reports.changes import Comparison, labels, side_by_side, time_changes
 from npu_insight.reports.document import AnyBlock, Axis, Change, Field, Metric, Plot, Series
 from npu_insight.reports.layout import listed, sections
-from npu_insight.reports.model.device import LISTED, by_shape, by_type, read_device
+from npu_insight.reports.model.device import LISTED, by_shape, by_type, length, read_device
 from npu_insight.reports.model.host import Host
 from npu_insight.reports.model.memory import Memory, read_memory
 from npu_insight.reports.model.report import STATES
@@ -24,7 +24,7 @@ class Totals:
     ranks: int = 0
     steps: int = 0
     duration: int = 0
-    """The slowest rank's."""
+    """The slowest rank's, from its first operator to its last: the rest depends on the profiler's start and stop."""
     states: collections.Counter[str] = field(default_factory=collections.Counter)
     types: collections.Counter[str] = field(default_factory=collections.Counter)
     calls: collections.Counter[str] = field(default_factory=collections.Counter)
@@ -39,9 +39,10 @@ class Totals:
         types = by_type(computing)
         self.ranks += 1
         self.steps = max(self.steps, len(await (await Host.of(card)).steps(device)))
-        self.duration = max(self.duration, sum(device.time))
+        time = device.time._replace(free=length(device.gaps))
+        self.duration = max(self.duration, sum(time))
         self.memory = max(memory, self.memory, key=lambda each: each.allocated or 0)
-        _add(self.states, zip(STATES, device.time, strict=True))
+        _add(self.states, zip(STATES, time, strict=True))
         _add(self.types, ((each.name, each.total) for each in types))
         _add(self.calls, ((each.name, each.calls) for each in types))
         _add(self.shapes, ((f"{each.name} [{each.shapes}]", each.total) for each in by_shape(computing, None)))
@@ -82,10 +83,11 @@ def compare_models(runs: Sequence[Totals]) -> Comparison:
 
 def _figures(run: Totals, duration: int | None, states: Sums, calls: Sums) -> list[Metric]:
     return [
-        Metric("All", duration, "ns"),
+        Metric("First operator to last", duration, "ns"),
         *(Metric(name, round(time), "ns") for name, time in states.items()),
         Metric("Operator calls", round(sum(calls.values()))),
-        *(Metric(name, count) for name, count in (("Steps", run.steps), ("Ranks", run.ranks)) if count),
+        *[Metric("Steps", run.steps)] * (run.steps > 0),
+        *[Metric("Ranks", run.ranks)] * (run.ranks > 1),
     ]
 
 

@@ -81,6 +81,17 @@ class ModelFacts:
         """From the device's first task to its last."""
         return sum(self.time)
 
+    @property
+    def edges(self) -> int:
+        """The idle time before the first operator and after the last, if it is enough to drown the rest; else 0."""
+        edges = self.time.free - self.gap_time
+        return edges if 5 * edges >= self.duration else 0
+
+    @property
+    def run(self) -> int:
+        """What findings measure against."""
+        return self.duration - self.edges
+
     def advised(self, advisor: str) -> list[Advised]:
         return [each for each in self.advice if each.advisor == advisor]
 

@@ -157,7 +157,7 @@ class Host:
             outer = np.where(owners == owners[inner], half.duration, -1).argmax()
             text = " > ".join(dict.fromkeys(map(self._name, half.name[[outer, inner]])))
             stacks = [lane for lane in stacks if _thread(lane) == owners[inner]] or stacks
-        elif len(calls):
+        elif 10 * covered.sum() >= end - start:
             text = f"{counted(len(calls), 'short call')}, such as {self._name(calls.name[covered.argmax()])}"
         frames = await self._timeline.all_slices(stacks[:1], (start + end) // 2, (start + end) // 2)
         frames = frames[self._is_own_frame[frames.name]]

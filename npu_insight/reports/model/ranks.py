@@ -38,6 +38,10 @@ class Reading(NamedTuple):
     findings: list[Finding]
     warnings: list[str]
 
+    @property
+    def duration(self) -> int | None:
+        return sum(self.time) or None
+
 
 class Rank(NamedTuple):
     label: str

@@ -21,8 +21,6 @@ _COMMUNICATION = (
 
 
 def ranks_report(name: str, facts: RankFacts) -> Report:
-    if not facts.ranks:
-        return Report(kind="ranks", name=name, duration=None, summary="No operator was recorded on any device.")
     times = [rank.reading.time for rank in facts.ranks]
     mean = DeviceTime(*(sum(parts) // len(times) for parts in zip(*times, strict=True)))
     findings = sorted([*RULES.findings(facts), *_common_findings(facts)], key=lambda finding: -(finding.gain or 0))
@@ -48,8 +46,8 @@ def _summary(facts: RankFacts, mean: DeviceTime) -> str:
         text += f" Slow: {some(slow)}."
     if waiters := [rank for rank in facts.ranks if facts.only_waits(rank)]:
         text += f" Only waiting for others: {some(waiters)}."
-    if facts.ranks[1:] and not slow and not waiters:
-        text += " No rank stands out."
+    if facts.ranks[1:] and not slow:
+        text += " No rank is much slower at its own work."
     return text
 
 
@@ -69,7 +67,7 @@ def _common_findings(facts: RankFacts) -> list[Finding]:
     found = []
     for cases in fired.values():
         rank, finding = max(cases, key=lambda case: case[1].gain or 0)
-        others = f" and {len(cases) - 1} more" if cases[1:] else ""
+        others = f"; on {len(cases)} of {len(facts.ranks)}" if cases[1:] else ""
         found.append(msgspec.structs.replace(finding, title=f"{finding.title} (rank {rank.label}{others})"))
     return found
 
@@ -115,7 +113,7 @@ def _causes(facts: RankFacts) -> list[AnyBlock]:
     causes = [(rank, each) for rank in slowest for each in facts.excesses(rank)[:5]]
     rows = [(rank.label, *each) for rank, each in sorted(causes, key=lambda cause: -cause[1].excess)]
     times = [Field("Time", "ns"), Field("Other ranks' median", "ns"), Field("Excess", "ns", change=True)]
-    return listed([Field("Rank"), Field("Operator"), *times], rows, brief=4)
+    return listed([Field("Rank"), Field("Operator"), *times], rows, brief=4 * any(map(facts.is_slow, slowest)))
 
 
 def _operators(facts: RankFacts) -> list[AnyBlock]:

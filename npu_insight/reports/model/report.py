@@ -72,8 +72,8 @@ def _summary(facts: ModelFacts) -> str:
             text += f" Of {rough(facts.span)} traced, {facts.calls[0].name} takes most: {rough(facts.calls[0].total)}."
         return text + (f" Allocated memory peaks at {size(facts.memory.allocated)}." if facts.memory.allocated else "")
     text = f"Of {rough(facts.duration)} on the device, {where_time_goes(facts.time)}."
-    if share(edges := facts.time.free - facts.gap_time, facts.duration) >= 20:
-        text += f" {rough(edges)} of the idle time lies before the first operator or after the last."
+    if facts.edges:
+        text += f" {rough(facts.edges)} of the idle time lies before the first operator or after the last."
     return text
 
 
@@ -132,10 +132,10 @@ def _communication(facts: ModelFacts) -> list[AnyBlock]:
 
 
 def _gaps(facts: ModelFacts) -> list[AnyBlock]:
-    silent = "no recorded call" if facts.calls else ""
+    silent = "(little or nothing recorded)" if facts.calls else ""
     rows = [(gap.duration, gap.start - facts.origin, gap.call or silent, gap.place) for gap in facts.gaps]
     fields = [Field("Idle", "ns"), Field("At", "ns"), Field("The host was in"), Field("Python")]
-    return listed(fields, rows, brief=3 * (share(facts.gap_time, facts.duration) >= 0.1))
+    return listed(fields, rows, brief=3 * (share(facts.gap_time, facts.run) >= 1))
 
 
 def _host(facts: ModelFacts) -> list[AnyBlock]:

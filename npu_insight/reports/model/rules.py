@@ -13,10 +13,16 @@ RULES = Registry[ModelFacts]()
 EXPOSED_RULE, EXPOSED_PERCENT = "exposed-communication", 10
 _CONVERSIONS = ("TransData", "Transpose", "TransposeD", "Cast")
 _GIBIBYTE = 1 << 30
+_RELIEF = {
+    "Scalar": "replace scalar loops with vector or cube instructions",
+    "Vector": "use narrower types or fewer operations",
+    "Cube": "use narrower types or smaller shapes",
+}
 
 
 def _of_run(facts: ModelFacts, time: float) -> str:
-    return f"{rough(time)}, {whole_percent(share(time, facts.duration))} of the run"
+    whole = "the time from the first operator to the last" if facts.edges else "the run"
+    return f"{rough(time)}, {whole_percent(share(time, facts.run))} of {whole}"
 
 
 def _times(operators: list[Operator]) -> list[Metric]:
@@ -39,7 +45,7 @@ def _replacements(advice: list[Advised]) -> str:
 )
 def exposed_communication(facts: ModelFacts) -> Found | None:
     exposed = facts.time.exposed_communication
-    if share(exposed, facts.duration) < EXPOSED_PERCENT:
+    if share(exposed, facts.run) < EXPOSED_PERCENT:
         return None
     evidence, remedy = [Metric("not overlapped", exposed, "ns")], ""
     for longest in facts.collectives[:1]:
@@ -60,10 +66,10 @@ def exposed_communication(facts: ModelFacts) -> Found | None:
     remedy="Meanwhile it queues no work. Keep values on the device, wait less often, or copy with non_blocking=True.",
 )
 def blocking_call(facts: ModelFacts) -> Found | None:
-    if not facts.blockers or share(facts.gap_time, facts.duration) < 1:
+    if not facts.blockers or share(facts.gap_time, facts.run) < 1:
         return None
     worst = facts.blockers[0]
-    if share(worst.total, facts.duration) < 5:
+    if share(worst.total, facts.run) < 5:
         return None
     call = f".{worst.call.removeprefix('aten::')}()" if worst.call.startswith("aten::") else worst.call
     one = share(worst.longest, worst.total) >= 90
@@ -83,7 +89,7 @@ def blocking_call(facts: ModelFacts) -> Found | None:
     remedy="The host launches work more slowly than the device runs it. Use larger batches, fusion or graph mode.",
 )
 def host_bound(facts: ModelFacts) -> Found | None:
-    if share(facts.gap_time, facts.duration) < 10:
+    if share(facts.gap_time, facts.run) < 10:
         return None
     evidence = [Metric("gaps", facts.gap_count), Metric("mean", facts.gap_time // facts.gap_count, "ns")]
     evidence += [Metric("longest", gap.duration, "ns", gap.call or gap.place) for gap in facts.gaps[:1]]
@@ -106,7 +112,7 @@ def jit_compile(facts: ModelFacts) -> Found | None:
     for calls in facts.advised(DISPATCH):
         title = f"{calls.matches:,} operators are launched through the compiler, in {rough(calls.total)} of host time"
         evidence = [Metric(counted(calls.matches, "call"), calls.total, "ns", calls.name)]
-        return Found(title, evidence, min(calls.total, facts.gap_time) if facts.duration else None)
+        return Found(title, evidence, min(calls.total, facts.gap_time) if facts.run else None)
     return None
 
 
@@ -118,7 +124,7 @@ def jit_compile(facts: ModelFacts) -> Found | None:
 )
 def ai_cpu(facts: ModelFacts) -> Found | None:
     total = min(sum(each.total for each in facts.ai_cpu), facts.time.computing)
-    if not total or (share(total, facts.duration) < 1 and not facts.advised(AI_CPU)):
+    if not total or (share(total, facts.run) < 1 and not facts.advised(AI_CPU)):
         return None
     return Found(f"Operators on the slow AI CPU take {_of_run(facts, total)}", _times(facts.ai_cpu), total)
 
@@ -126,22 +132,21 @@ def ai_cpu(facts: ModelFacts) -> Found | None:
 @RULES.rule(
     "dominant-operator",
     when="One type of operator on the AI Cores takes 25% of the run or more.",
-    gain="its time × (1 - the active share of its busiest pipe); all its time where pipes were not measured",
+    gain="its time",
     remedy="Tune this kernel first: profile it with `msprof op`, and run the report on that.",
 )
 def dominant_operator(facts: ModelFacts) -> Found | None:
     elsewhere = {(each.name, each.core) for each in facts.ai_cpu}
     top = next((each for each in facts.types if (each.name, each.core) not in elsewhere), None)
-    if not top or share(time := min(top.total, facts.time.computing), facts.duration) < 25:
+    if not top or share(time := min(top.total, facts.time.computing), facts.run) < 25:
         return None
-    evidence, busy, remedy = _times([top]), min(top.pipe_share or 0, 100), ""
+    evidence, remedy = _times([top]), ""
     if top.pipe:
         evidence.append(Metric("busiest pipe", top.pipe_share, "%", top.pipe))
-    if busy >= 80:
-        moves = top.pipe.startswith(("MTE", "FIX"))
-        work = "move less data, by fusion or narrower types" if moves else "give that pipe less work"
-        remedy = f"Its {top.pipe} pipe is nearly always busy. To gain more, {work}."
-    return Found(f"{top.name} alone takes {_of_run(facts, time)}", evidence, time * (1 - busy / 100), remedy)
+    if (top.pipe_share or 0) >= 80:
+        work = _RELIEF.get(top.pipe, "move less data, by fusion or narrower types")
+        remedy = f"Its {top.pipe} pipe is nearly always busy: {work}. A profile from `msprof op` says more."
+    return Found(f"{top.name} alone takes {_of_run(facts, time)}", evidence, time, remedy)
 
 
 @RULES.rule(
@@ -153,7 +158,7 @@ def dominant_operator(facts: ModelFacts) -> Found | None:
 def conversions(facts: ModelFacts) -> Found | None:
     found = [each for each in facts.types if each.name in _CONVERSIONS]
     total = min(sum(each.total for each in found), facts.time.computing)
-    if (part := share(total, facts.time.computing)) < 10 or share(total, facts.duration) < 1:
+    if (part := share(total, facts.time.computing)) < 10 or share(total, facts.run) < 1:
         return None
     return Found(f"Converting layouts and types takes {rough(total)}, {part:.0f}% of computing", _times(found), total)
 
@@ -201,7 +206,7 @@ def fused_optimizer(facts: ModelFacts) -> Found | None:
     total = sum(each.total for each in advice)
     evidence = [Metric(counted(each.matches, "call"), each.total, "ns", each.name) for each in advice]
     title = f"The optimizer is not fused, and takes {rough(total)} of host time"
-    return Found(title, evidence, min(total, facts.duration) or None, f"Use {_replacements(advice)}.")
+    return Found(title, evidence, min(total, facts.run) or None, f"Use {_replacements(advice)}.")
 
 
 @RULES.rule(

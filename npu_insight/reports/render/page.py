@@ -78,10 +78,9 @@ class Page(NamedTuple):
 
 def page(document: Document) -> Page:
     if isinstance(document, Report):
-        checked = document.findings or (document.duration and document.kind != "kernels")
-        findings = document.findings if checked else None
+        findings = document.findings if document.findings or document.duration else None
         shown = document.name, document.facts, document.summary, findings, document.sections, document.warnings
-        return Page(*shown, document.duration, document.kind.startswith("kernel"))
+        return Page(*shown, document.duration, document.kind == "kernel")
     assert isinstance(document, Diff)
     title = " → ".join(_short_names(document.runs[0].path, document.runs[-1].path))
     runs = [Metric(run.label, run.path) for run in document.runs]
