@@ -8,9 +8,10 @@ from npu_insight.analysis.kernel.summary import Kernel, PipeUse
 from npu_insight.analysis.kernel.trace import COMPUTE_PIPES, TRANSFER_PIPES
 from npu_insight.importing.card import Card
 from npu_insight.reports.changes import Comparison, labels, side_by_side, time_changes
-from npu_insight.reports.document import AnyBlock, Cell, Change, Field, Metric, Rows, Section
+from npu_insight.reports.document import AnyBlock, Cell, Change, Field, Metric
 from npu_insight.reports.kernel.facts import read_kernel
 from npu_insight.reports.kernel.sections import TOP, hit_rates, nanoseconds, roof_plots
+from npu_insight.reports.layout import listed, sections
 from npu_insight.reports.units import number, size, time
 
 _SAME = 0.02
@@ -30,13 +31,13 @@ async def compare_kernels(cards: Sequence[Card]) -> Comparison:
     cause = _cause(runs, pipes, changes)
     costs, texts = _line_costs(runs)
     changes += _wait_changes(runs) + _line_changes(runs[0], costs, texts)
-    sections = [
-        Section("metrics", "Metrics", _tables([_metrics(run, named) for run, named in zip(runs, pipes, strict=True)])),
-        Section("roofline", "Roofline", _roofline(runs)),
-        Section("lines", "Source lines", _lines(runs[-1].code.unit, costs, texts)),
-    ]
+    shown = sections(
+        ("metrics", "Metrics", _tables([_metrics(run, named) for run, named in zip(runs, pipes, strict=True)])),
+        ("roofline", "Roofline", _roofline(runs)),
+        ("lines", "Source lines", _lines(runs[-1].code.unit, costs, texts)),
+    )
     durations = [nanoseconds(run.duration) for run in runs]
-    return Comparison(durations, changes, [section for section in sections if section.blocks], cause)
+    return Comparison(durations, changes, shown, cause)
 
 
 def _pipes_by_name(runs: list[Kernel]) -> list[dict[str, PipeUse]]:
@@ -181,9 +182,7 @@ def _line_changes(first: Kernel, costs: LineCosts, texts: dict[str, str]) -> lis
 
 def _lines(unit: str, costs: LineCosts, texts: dict[str, str]) -> list[AnyBlock]:
     changes = {name: change for name in texts if (change := costs[-1].get(name, 0) - costs[0].get(name, 0))}
-    if not changes:
-        return []
     names = sorted(changes, key=lambda name: -abs(changes[name]))
-    rows: list[list[Cell]] = [[n, *(run.get(n) for run in costs), changes[n], texts[n]] for n in names[:TOP]]
+    rows: list[list[Cell]] = [[n, *(run.get(n) for run in costs), changes[n], texts[n]] for n in names]
     fields = [Field("Line"), *(Field(label, unit) for label in labels(len(costs))), Field("Change", unit, change=True)]
-    return [Rows([*fields, Field("Source")], rows, len(names) - len(rows), brief=3)]
+    return listed([*fields, Field("Source")], rows, TOP, brief=3)

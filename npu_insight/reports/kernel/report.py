@@ -5,7 +5,7 @@ from npu_insight.importing.card import Card
 from npu_insight.reports.document import Metric, Report
 from npu_insight.reports.kernel.facts import read_kernel
 from npu_insight.reports.kernel.rules import RULES, deciding_pipes, place
-from npu_insight.reports.kernel.sections import nanoseconds, sections
+from npu_insight.reports.kernel.sections import kernel_sections, nanoseconds
 from npu_insight.reports.units import percent, time
 
 
@@ -18,7 +18,7 @@ async def kernel_report(card: Card) -> Report:
         summary=_summary(kernel),
         facts=_facts(kernel),
         findings=RULES.findings(kernel),
-        sections=sections(kernel),
+        sections=kernel_sections(kernel),
         warnings=_warnings(kernel),
     )
 
@@ -28,14 +28,14 @@ def _summary(kernel: Kernel) -> str:
     if uses := deciding_pipes(kernel):
         peers = [f"{use.pipe} for {percent(use.share)}" for use in uses if use.kind == uses[0].kind][1:3]
         top = f"{uses[0].pipe} is active for {percent(uses[0].share)} of the time"
-        sentences.append(f"On {place(uses[0])}, {', '.join([top, *peers])}.")
+        sentences.append(f"On the {place(uses[0])}, {', '.join([top, *peers])}.")
     elif spots := kernel.code.lines:
         sentences.append(
             f"Its hottest line, {spots[0].place}, has {percent(spots[0].share)} of all {kernel.code.unit}."
         )
     if sentences:
         return " ".join(sentences)
-    if sections(kernel):
+    if kernel_sections(kernel):
         return "The profile does not say how long the kernel took."
     return (
         "This run recorded nothing: no duration, no counters and no executed code. "

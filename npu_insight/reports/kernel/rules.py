@@ -38,7 +38,7 @@ def deciding_pipes(kernel: Kernel) -> list[PipeUse]:
 
 
 def place(use: PipeUse) -> str:
-    return "the AI cores" if use.kind == "aicore" else f"the {use.kind} cores"
+    return "AI cores" if use.kind == "aicore" else f"{use.kind} cores"
 
 
 def _activity(use: PipeUse) -> Metric:
@@ -66,7 +66,7 @@ def saturated_pipe(kernel: Kernel) -> Found | None:
         return None
     others = [use for use in uses[1:] if use.kind == top.kind][:1]
     gain = _part(kernel, min(top.share, 100) - others[0].share) if others else None
-    title = f"{top.pipe} is the bottleneck: it is active for {percent(top.share)} of the time on {place(top)}"
+    title = f"{top.pipe} is the bottleneck: it is active for {percent(top.share)} of the time on the {place(top)}"
     return Found(title, [*map(_activity, [top, *others])], gain, _RELIEF.get(top.pipe, ""))
 
 
@@ -112,8 +112,8 @@ def small_transfers(kernel: Kernel) -> Found | None:
         count, each = use.instructions or 0, use.transfer_bytes or math.inf
         if use.pipe in TRANSFER_PIPES[1:3] and use.share >= 10 and count >= 16 and each < GOOD_TRANSFER_BYTES:
             evidence = [
-                Metric(f"{use.pipe} transfers a core", round(count), "", place(use)),
-                Metric("Mean transfer", round(each), "bytes", place(use)),
+                Metric(f"{use.pipe} transfers a core", round(count)),
+                Metric("Mean transfer", round(each), "bytes"),
                 _activity(use),
             ]
             title = f"{use.pipe} makes many small transfers: {number(round(count))} a core, of {size(each)} each"
@@ -178,7 +178,7 @@ def bank_conflicts(kernel: Kernel) -> Found | None:
         if share < 5 or not kernel.counters_fit:
             return None
         title = f"UB bank conflicts block the vector pipe for {percent(share)} of the time"
-        return Found(title, [Metric("Blocked by conflicts", share, "%", "the vector cores")], _part(kernel, share))
+        return Found(title, [Metric("Blocked by conflicts", share, "%", "vector cores")], _part(kernel, share))
     spots = kernel.code.conflicts
     if (share := sum(spot.share for spot in spots)) < 5:
         return None

@@ -1,23 +1,21 @@
 """The sections of a kernel's report. Each has no blocks if its data was not collected."""
 
 import collections
-from collections.abc import Iterable, Sequence
 
 from npu_insight.analysis.kernel.summary import Kernel, RoofPoint, Spot
 from npu_insight.reports.document import (
     AnyBlock,
     Axis,
-    Cell,
     Field,
     Line,
     Listing,
     Metric,
     Metrics,
     Plot,
-    Rows,
     Section,
     Series,
 )
+from npu_insight.reports.layout import listed, sections
 
 TOP = 30
 _LISTED_FILES = 8
@@ -25,28 +23,22 @@ _LISTED_LINES = 100
 _CONTEXT = 3
 
 
-def sections(kernel: Kernel) -> list[Section]:
-    every = [
-        Section("pipes", "Pipes", _pipes(kernel)),
-        Section("balance", "Balance between cores", _balance(kernel)),
-        Section("overlap", "Overlap of transfers and compute", _overlap(kernel)),
-        Section("memory", "Memory", _memory(kernel)),
-        Section("roofline", "Roofline", _roofline(kernel)),
-        Section("lines", "Hottest lines", _lines(kernel)),
-        Section("instructions", "Hottest instructions", _instructions(kernel)),
-        Section("stalls", "Stall reasons", _stalls(kernel)),
-        Section("source", "Source", _source(kernel)),
-    ]
-    return [section for section in every if section.blocks]
+def kernel_sections(kernel: Kernel) -> list[Section]:
+    return sections(
+        ("pipes", "Pipes", _pipes(kernel)),
+        ("balance", "Balance between cores", _balance(kernel)),
+        ("overlap", "Overlap of transfers and compute", _overlap(kernel)),
+        ("memory", "Memory", _memory(kernel)),
+        ("roofline", "Roofline", _roofline(kernel)),
+        ("lines", "Hottest lines", _lines(kernel)),
+        ("instructions", "Hottest instructions", _instructions(kernel)),
+        ("stalls", "Stall reasons", _stalls(kernel)),
+        ("source", "Source", _source(kernel)),
+    )
 
 
 def nanoseconds(microseconds: float | None) -> int | None:
     return None if microseconds is None else round(microseconds * 1000)
-
-
-def _table(fields: list[Field], rows: Iterable[Sequence[Cell]], brief: int = 0, limit: int = TOP) -> list[AnyBlock]:
-    found = [list(row) for row in rows]
-    return [Rows(fields, found[:limit], max(0, len(found) - limit), brief=brief)] if found else []
 
 
 def _pipes(kernel: Kernel) -> list[AnyBlock]:
@@ -54,7 +46,7 @@ def _pipes(kernel: Kernel) -> list[AnyBlock]:
     fields += [Field("Instructions a core"), Field("Mean transfer", "bytes", minor=True)]
     uses = sorted(kernel.pipes, key=lambda use: (use.kind not in kernel.critical_kinds, -use.share))
     rows = ((u.pipe, u.kind, u.share, nanoseconds(u.busy), u.instructions, u.transfer_bytes) for u in uses)
-    return _table(fields, rows, brief=4)
+    return listed(fields, list(rows), TOP, brief=4)
 
 
 def _balance(kernel: Kernel) -> list[AnyBlock]:
@@ -66,7 +58,7 @@ def _balance(kernel: Kernel) -> list[AnyBlock]:
         rows.append((cores.kind, len(times), min(times), nanoseconds(cores.mean), nanoseconds(slowest), name))
         series.append(Series(cores.kind, list(range(len(times))), list(times), "bars", list(cores.times)))
     plots = [Plot(Axis(f"{each.name} core"), Axis("Time", "ns"), [each]) for each in series if len(each.x) > 1]
-    return [*_table([*fields, Field("Slowest core")], rows, brief=2), *plots]
+    return [*listed([*fields, Field("Slowest core")], rows, brief=2), *plots]
 
 
 def _overlap(kernel: Kernel) -> list[AnyBlock]:
@@ -76,7 +68,7 @@ def _overlap(kernel: Kernel) -> list[AnyBlock]:
         possible = min(core.transfer, core.compute)
         times = map(nanoseconds, (core.span, core.transfer, core.compute, core.both))
         rows.append((core.core, *times, 100 * core.both / possible if possible else None))
-    return _table([*fields, Field("Of the possible", "%", bar=True)], rows, brief=1, limit=len(rows))
+    return listed([*fields, Field("Of the possible", "%", bar=True)], rows, brief=1)
 
 
 def hit_rates(kernel: Kernel) -> list[Metric]:
@@ -86,9 +78,10 @@ def hit_rates(kernel: Kernel) -> list[Metric]:
 
 
 def _memory(kernel: Kernel) -> list[AnyBlock]:
-    fields = [Field("Path"), Field("Bandwidth", "GB/s"), Field("Of its peak", "%", bar=True), Field("Data", "bytes")]
+    fields = [Field("Path"), Field("Rate a core", "GB/s"), Field("Of its peak", "%", bar=True)]
+    fields += [Field("Data a core", "bytes")]
     paths = sorted(kernel.paths, key=lambda use: (-(use.peak_share or 0), -use.bandwidth))
-    blocks = _table(fields, ((use.path, use.bandwidth, use.peak_share, use.bytes) for use in paths), brief=2)
+    blocks = listed(fields, [(use.path, use.bandwidth, use.peak_share, use.bytes) for use in paths], brief=2)
     return [*blocks, Metrics(hit_rates(kernel), brief=1)] if kernel.caches else blocks
 
 
@@ -118,7 +111,7 @@ def _roofline(kernel: Kernel) -> list[AnyBlock]:
     fields += [Field("Intensity", "Ops/byte", minor=True), Field("Performance", "TOps/s")]
     roofs = sorted(kernel.roofs, key=lambda roof: -roof.roof_share)
     rows = ((r.path, r.chart, r.bound, r.roof_share, r.intensity, r.performance) for r in roofs)
-    return [*_table(fields, rows, brief=1), *roof_plots({"": roofs})]
+    return [*listed(fields, list(rows), TOP, brief=1), *roof_plots({"": roofs})]
 
 
 def _cost_fields(kernel: Kernel) -> list[Field]:
@@ -127,7 +120,7 @@ def _cost_fields(kernel: Kernel) -> list[Field]:
 
 def _lines(kernel: Kernel) -> list[AnyBlock]:
     rows = ((spot.place, spot.cost, spot.share, spot.text) for spot in kernel.code.lines)
-    return _table([Field("Line"), *_cost_fields(kernel), Field("Source")], rows, brief=3)
+    return listed([Field("Line"), *_cost_fields(kernel), Field("Source")], list(rows), TOP, brief=3)
 
 
 def _instructions(kernel: Kernel) -> list[AnyBlock]:
@@ -136,13 +129,13 @@ def _instructions(kernel: Kernel) -> list[AnyBlock]:
         (s.text, s.pipe, s.cost, s.share, None if s.address is None else hex(s.address), s.place if s.file else None)
         for s in kernel.code.instructions
     )
-    return _table(fields, rows, brief=2)
+    return listed(fields, list(rows), TOP, brief=2)
 
 
 def _stalls(kernel: Kernel) -> list[AnyBlock]:
     total = sum(kernel.stalls.values())
     rows = ((reason, samples, 100 * samples / total) for reason, samples in kernel.stalls.items())
-    return _table([Field("Reason"), Field("Samples"), Field("Share", "%", bar=True)], rows, brief=2)
+    return listed([Field("Reason"), Field("Samples"), Field("Share", "%", bar=True)], list(rows), TOP, brief=2)
 
 
 def _source(kernel: Kernel) -> list[AnyBlock]:
