@@ -80,7 +80,7 @@ def _framework_calls(database: Database, family: Family) -> tuple[Points, Mask]:
 
 def _device_work(tasks: Points, operators: Points) -> Targets:
     """An overview draws an arrow to a communication operator in place of its tasks; a click, to the first task too."""
-    ends = Bound._make(map(np.append, tasks.ends, operators.ends))
+    ends = Bound._make(np.r_[pair] for pair in zip(tasks.ends, operators.ends, strict=True))
     in_category = np.append(
         lookup(operators.connection, tasks.connection) < 0, np.ones(len(operators.connection), bool)
     )

@@ -17,7 +17,7 @@ MAX_METRICS = 256
 
 def is_id(values: Ints) -> NDArray[np.bool_]:
     """Producers write "none" as NULL, as -1 or as 32 bits of ones."""
-    return np.logical_and(values >= 0, values != NO_ID)
+    return np.asarray((values >= 0) & (values != NO_ID))
 
 
 def link(keys: Ints, wanted: Ints) -> Ints:

@@ -64,7 +64,7 @@ def _totals(time: Ints, counts: NDArray[Any], *masks: NDArray[np.bool_]) -> tupl
 
 
 def _die(records: Records) -> NDArray[Any]:
-    return np.right_shift(records["word"], 10)
+    return ints(records["word"] >> 10)
 
 
 def _hbm(device: Folder) -> Iterator[Series]:
