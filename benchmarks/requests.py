@@ -97,7 +97,7 @@ def _repeats(scene: Scene) -> Json:
 
 def _curve(scene: Scene) -> Json:
     one = scene.slice()
-    return {"fileId": scene.who["dbPath"], "pid": one["pid"], "tid": one["tid"], "x": one["name"], "type": "1"}
+    return {"fileId": scene.who["rankId"], "pid": one["pid"], "tid": one["tid"], "x": one["name"], "type": "1"}
 
 
 def _alignment(scene: Scene) -> Json:

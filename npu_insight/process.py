@@ -1,8 +1,11 @@
 """Settings for the processes that are ours alone: the scripts and their workers, but not a user's own program."""
 
+import contextlib
 import ctypes
 import os
 import sys
+
+_OPEN_FILES = 65_536
 
 
 class _WithoutPandas:
@@ -18,6 +21,13 @@ def keep_lean() -> None:
     """Call before numpy and pyarrow load."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     sys.meta_path.insert(0, _WithoutPandas())
+    if sys.platform != "win32":
+        import resource
+
+        # Each open rank holds a few files, and the usual soft limit is 1,024.
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        with contextlib.suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, _OPEN_FILES)), hard))
 
 
 def give_back_memory() -> None:

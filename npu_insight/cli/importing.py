@@ -8,6 +8,7 @@ from pathlib import Path
 from npu_insight.cli.terminal import Advance, printable, progress_bar, tell
 from npu_insight.errors import InputError
 from npu_insight.importing.ahead import Batch, Result
+from npu_insight.importing.build import store_key
 from npu_insight.importing.cluster import build_on_cluster
 from npu_insight.importing.importer import Importer
 from npu_insight.importing.pool import WorkerPool
@@ -40,9 +41,16 @@ def import_paths(paths: list[Path], scheduler: str, pool: WorkerPool) -> bool:
             profiles = _build_remotely(profiles, scheduler, advance, report)
         if profiles:
             asyncio.run(_import(profiles, pool, advance, report))
+    if not failures and (gone := _trimmed(profiles)):
+        failures.append(f"the cache is too small to keep {gone} of these profiles: raise NPU_INSIGHT_CACHE_GB")
     for failure in dict.fromkeys(failures):
         tell(failure)
     return not failures
+
+
+def _trimmed(profiles: list[Profile]) -> int:
+    cache = Cache.default()
+    return sum(not all(cache.path(store_key(job)).exists() for job in profile.jobs) for profile in profiles)
 
 
 async def _import(

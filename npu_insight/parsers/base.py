@@ -68,6 +68,11 @@ class Profile:
     health: Health = field(default_factory=Health)
     """What the finder can already tell; it reaches the user with the import's response."""
 
+    @property
+    def identity(self) -> str:
+        """What tells it from every other profile, in any project. Users' aliases are stored under it."""
+        return f"{self.handle}#{self.device_id}"
+
     def provides(self, part: Part) -> bool:
         return any(part in job.parts for job in self.jobs)
 

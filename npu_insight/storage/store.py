@@ -41,6 +41,8 @@ class Store:
         store._path = path
         try:
             store._database = await aiosqlite.connect(f"{path.absolute().as_uri()}?mode=ro&immutable=1", uri=True)
+            # The memo is our cache, and thousands of stores may be open.
+            await store._database.execute_fetchall("PRAGMA cache_size = -64")
             (manifest,) = await store._fetch([MANIFEST_ID])
             store._manifest = msgspec.msgpack.decode(manifest, type=Manifest)
         except BaseException as error:

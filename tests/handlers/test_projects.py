@@ -24,7 +24,8 @@ async def test_a_project_grows_is_renamed_and_is_deleted_without_touching_files(
     files = sorted(tmp_path.rglob("*"))
     await add(client, "job", first)
     body = await add(client, "job", second)
-    assert (body["reset"], [card["rankId"] for card in body["result"]]) == (False, ["0", "1"])
+    assert (body["reset"], [card["rankId"] for card in body["result"]]) == (False, ["1"])
+    assert [each["cardId"] for each in client.events["allPagesSuccess"][0]["cardOffsets"]] == ["0", "1"]
     await client.call("files/updateProjectExplorer", oldProjectName="job", newProjectName="'; DROP TABLE inputs")
     assert await projects(client) == {"'; DROP TABLE inputs": ["0", "1"]}
     await client.call("files/deleteProjectExplorer", projectName="'; DROP TABLE inputs")

@@ -35,7 +35,9 @@ async def announce(workspace: Workspace, cards: Sequence[Card], told: Sequence[s
         aliases = await workspace.projects.aliases()
     except StorageError as error:
         log.warning("cards are shown without their aliases: %r", str(error))
-    await asyncio.gather(*(_announce_card(workspace, card, aliases.get(card.db_path, ""), told) for card in cards))
+    await asyncio.gather(
+        *(_announce_card(workspace, card, aliases.get(card.profile.identity, ""), told) for card in cards)
+    )
     if not all(card.closed for card in cards):
         announce_axis(workspace)
 

@@ -25,8 +25,7 @@ async def set_baseline(workspace: Workspace, params: BaselineParams) -> Reply[Ba
             profile = await _find(workspace, params)
         except InputError as error:
             return Reply(BaselineBody(error_message=str(error)))
-        place = (profile.handle, profile.device_id)
-        twin = next((c for c in workspace.cards.values() if (c.profile.handle, c.profile.device_id) == place), None)
+        twin = next((c for c in workspace.cards.values() if c.profile.identity == profile.identity), None)
         name = f"Baseline_{profile.rank_id}"
         # The front end files a card under its host by the start of its id.
         under_host = profile.rank_id + "_Baseline" * (profile.rank_id in workspace.cards)

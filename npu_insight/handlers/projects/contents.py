@@ -38,8 +38,8 @@ def look_up(project: Project, added: list[str]) -> Contents:
             continue
         contents.health.merge(found.health)
         kept = [each for each in found.profiles if path in added or str(each.path) not in project.removed]
-        contents.by_path[path] = [each for each in kept if (each.handle, each.device_id) not in seen]
-        seen |= {(each.handle, each.device_id) for each in kept}
+        contents.by_path[path] = [each for each in kept if each.identity not in seen]
+        seen |= {each.identity for each in kept}
     if not contents.profiles:
         raise InputError("; ".join(contents.health.lines()) or "the project has no profiles left")
     name_apart(contents.profiles)

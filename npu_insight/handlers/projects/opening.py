@@ -33,51 +33,66 @@ async def import_action(workspace: Workspace, params: wire.ImportParams) -> Repl
     that it needs. With `isConflict`, the paths replace the project's. Of kernel profiles, only one opens.
     """
     async with workspace.changing:
-        adding = params.project_action is wire.ProjectAction.ADD
         paths = [str(absolute(path)) for path in params.path]
         name = params.project_name or next(iter(paths), "")
-        project = (await workspace.projects.all()).get(name)
-        if not (paths if adding else project):
-            raise RequestError("no path was given" if adding else f"there is no project {name!r}")
-        replace = adding and params.is_conflict
-        added = paths if adding else []
-        contents = await asyncio.to_thread(look_up, Project() if replace or not project else project, added)
+        added = paths if params.project_action is wire.ProjectAction.ADD else []
+        replace = bool(added) and params.is_conflict
+        project = None if replace else (await workspace.projects.all()).get(name)
+        if not added and not project:
+            raise RequestError(f"there is no project {name!r}" if name else "no path was given")
+        contents = await asyncio.to_thread(look_up, project or Project(), added)
         selected = _selected(contents, params, paths)
-        profiles = [each for each in contents.profiles if goes_with(each.kind, selected.kind)]
-        if selected.kind is Kind.OPERATOR:
-            profiles = [selected]
-        elif others := [each for each in contents.profiles if not goes_with(each.kind, selected.kind)]:
-            contents.health.count("profiles of another kind not opened", len(others), str(others[0].path))
+        fresh = [each for path in added for each in contents.by_path[path]]
+        reset = not added or replace or selected.kind is Kind.OPERATOR or workspace.project not in ("", name)
 
-        first = Card(selected, workspace.importer)
-        with contextlib.closing(first):
-            # The project stays as it was if the kernel profile turns out to be unreadable.
+        # This card keeps the import alive meanwhile. If it fails, the project stays as it was.
+        with contextlib.closing(Card(selected, workspace.importer)) as first:
             overview = await _overview(first)
-            restored = [str(each.path) for path in added for each in contents.by_path[path]]
-            await workspace.projects.save(name, contents.listing(), restored, replace=replace)
-            reset = not adding or replace or selected.kind is Kind.OPERATOR or workspace.project not in ("", name)
-            workspace.set_baseline(None)
-            workspace.open(name, profiles)
-            workspace.selected = workspace.cards[selected.rank_id]
-            cards = list(workspace.cards.values())
+            await workspace.projects.save(name, contents.listing(), [str(each.path) for each in fresh], replace=replace)
+            staying = (
+                set() if reset or workspace.project != name else {card.rank_id for card in workspace.shown if card.span}
+            )
+            cards = _open(workspace, name, contents, selected, staying - {each.rank_id for each in fresh})
             pending = len(cards) > MAX_CARDS_AT_ONCE
             warnings = await _early_warnings([] if pending else cards, contents.health)
 
-        body = wire.ImportBody(
-            reset=reset,
-            is_only_trace_json=all(p.path.is_file() and p.kind in (Kind.TRACE, Kind.SIMULATION) for p in profiles),
-            is_simulation=selected.kind in (Kind.OPERATOR, Kind.SIMULATION),
-            is_binary=selected.kind is Kind.OPERATOR,
-            is_pending=pending,
-            is_multi_device=False,
-            has_cacheline_records=overview.has_cache_lines,
-            instr_version=overview.instruction_version,
-            core_list=overview.cores,
-            source_list=overview.sources,
-            children=[project_tree(*item) for item in contents.listing().items() if not adding or item[0] in added],
-            result=[imported_card(card) for card in cards],
-        )
+        trees = [project_tree(*item) for item in contents.listing().items() if not added or item[0] in added]
+        body = _body(cards, selected.kind, overview, trees, reset=reset, pending=pending)
         return Reply(body, "; ".join(warnings), lambda: _follow(workspace, cards, warnings))
+
+
+def _open(workspace: Workspace, name: str, contents: Contents, selected: Profile, staying: set[str]) -> list[Card]:
+    """Open what goes with the selected profile. Gives the cards to announce: those that the client does not show."""
+    profiles = [each for each in contents.profiles if goes_with(each.kind, selected.kind)]
+    if selected.kind is Kind.OPERATOR:
+        profiles = [selected]
+    elif others := [each for each in contents.profiles if not goes_with(each.kind, selected.kind)]:
+        contents.health.count("profiles of another kind not opened", len(others), str(others[0].path))
+    workspace.set_baseline(None)
+    workspace.open(name, profiles)
+    workspace.selected = workspace.cards[selected.rank_id]
+    workspace.shown.update(card for card in workspace.cards.values() if card.rank_id in staying)
+    return [card for card in workspace.cards.values() if card not in workspace.shown]
+
+
+def _body(
+    cards: list[Card], kind: Kind, overview: Overview, trees: list[wire.TreeNode], *, reset: bool, pending: bool
+) -> wire.ImportBody:
+    lone_files = kind in (Kind.TRACE, Kind.SIMULATION) and all(card.profile.path.is_file() for card in cards)
+    return wire.ImportBody(
+        reset=reset,
+        is_only_trace_json=lone_files and all(card.profile.provides(Part.TIMELINE) for card in cards),
+        is_simulation=kind in (Kind.OPERATOR, Kind.SIMULATION),
+        is_binary=kind is Kind.OPERATOR,
+        is_pending=pending,
+        is_multi_device=False,
+        has_cacheline_records=overview.has_cache_lines,
+        instr_version=overview.instruction_version,
+        core_list=overview.cores,
+        source_list=overview.sources,
+        children=trees,
+        result=[imported_card(card) for card in cards],
+    )
 
 
 def _selected(contents: Contents, params: wire.ImportParams, paths: list[str]) -> Profile:
@@ -146,5 +161,7 @@ async def remove_cards(workspace: Workspace, params: wire.RemoveCardsParams) -> 
 @command("unit/setCardAlias")
 async def set_alias(workspace: Workspace, params: wire.AliasParams) -> Empty:
     """Give a card a name of the user's own, which it keeps."""
-    await workspace.projects.set_alias(workspace.card(params.rank_id, params.db_path).db_path, params.card_alias)
+    await workspace.projects.set_alias(
+        workspace.card(params.rank_id, params.db_path).profile.identity, params.card_alias
+    )
     return Empty()
