@@ -119,14 +119,16 @@ class LaneBook:
         if (layer in _DEVICE_LAYERS or process.label.startswith("NPU")) and re.fullmatch("[0-9]{1,18}", pid):
             lane.device = int(pid) & _DEVICE_BITS
         for tid, thread in sorted(process.threads.items(), key=lambda item: self._thread_rank(*item)):
-            if thread.has_slices or self.simulation:
+            # A sort index alone does not make a thread.
+            if thread.has_slices or (self.simulation and (thread.order is None or thread.name != tid)):
                 lane.children.append(self._thread_lane(lane, tid, thread))
         return lane
 
     def _thread_rank(self, tid: str, thread: Thread) -> tuple[bool, int, str]:
-        if thread.order is None and self.simulation and tid in _PIPES:
+        if thread.order is None and self.simulation and thread.has_slices and tid in _PIPES:
             return _rank(_PIPES.index(tid) + 1, thread.name)
-        return _rank(thread.order, thread.name)
+        unnamed = thread.order is None and thread.name == tid
+        return _rank(0 if unnamed else thread.order, thread.name)
 
     def _thread_lane(self, process: Lane, tid: str, thread: Thread) -> Lane:
         lane = _below(process, "thread", key=thread.key, thread_id=tid, thread_name=thread.name)

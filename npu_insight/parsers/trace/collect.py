@@ -11,12 +11,13 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from npu_insight.joins import groups
 from npu_insight.parsers.trace.counters import Counter, CounterValues
 from npu_insight.parsers.trace.events import DAMAGED, Event, Scalar
 from npu_insight.parsers.trace.rows import PHASES, POINT, SLICE, Phase, Records, id_numbers
-from npu_insight.parsers.trace.times import pack, read_times
+from npu_insight.parsers.trace.times import Times, pack, read_times
 from npu_insight.storage.health import Health
 from npu_insight.storage.timeline.args import BLOCK_SHIFT, pack_texts
 from npu_insight.storage.timeline.columns import Codes, Ints, order_by_code
@@ -59,6 +60,11 @@ def _text(value: Scalar) -> str:
     return "" if value is None else str(value)
 
 
+def _where(events: list[Event], chosen: NDArray[np.bool_]) -> list[Event]:
+    count = np.count_nonzero(chosen)
+    return events if count == len(events) else list(itertools.compress(events, chosen.tobytes())) if count else []
+
+
 class Collector:
     """Takes a piece's events, a batch at a time, and then must be finished."""
 
@@ -86,23 +92,19 @@ class Collector:
             self._table = np.concatenate([self._table, np.array(described, np.int32)])
         phase = self._table[:, _PHASE].take(shape)
 
-        def where(first: Phase, last: Phase) -> tuple[Ints, list[Event]]:
-            rows = np.flatnonzero((phase >= first) & (phase <= last))
-            return rows, [events[row] for row in rows.tolist()]
-
         ids, group = np.zeros((2, len(events)), np.int64)
         if (group_ids := [e.group_id for e in events]).count(None) < len(events):
             group = id_numbers(group_ids) + 1
-        rows, chosen = where(Phase.BEGIN, Phase.FLOW_END)
-        ids[rows] = id_numbers([e.id for e in chosen])
-        rows, chosen = where(Phase.COUNTER, Phase.COUNTER)
-        if chosen:
-            ids[rows], group[rows] = self._code_counters(chosen)
-        for e in where(Phase.METADATA, Phase.METADATA)[1]:
+        points = (phase >= Phase.BEGIN) & (phase <= Phase.FLOW_END)
+        ids[points] = id_numbers([e.id for e in _where(events, points)])
+        if chosen := _where(events, counters := phase == Phase.COUNTER):
+            ids[counters], group[counters] = self._code_counters(chosen)
+        for e in _where(events, phase == Phase.METADATA):
             self._found.metadata.append((_text(e.name), _text(e.pid), _text(e.tid), bytes(e.args)))
 
         self._times.append(pack([e.ts for e in events]))
-        self._durations.append(pack([e.dur for e in events]))
+        if chosen := _where(events, phase == Phase.COMPLETE):
+            self._durations.append(pack([e.dur for e in chosen]))
         self._columns.append((shape, np.arange(len(events)) + (len(self._found.blocks) << BLOCK_SHIFT), ids, group))
         self._found.blocks.append(pack_texts(pack([e.args for e in events])))
 
@@ -116,6 +118,8 @@ class Collector:
         key = e.ph, e.pid, e.name if e.ph == "C" else e.tid, e.cat, e.cname
         if (family := self._families.get(key)) is None:
             family = self._families[key] = self._describe_family(e)
+        if e.ph == "X" and family[_LANE] not in self._found.models and (model := _MODEL_ID.search(e.args)):
+            self._found.models[family[_LANE]] = int(model[1])
         # Outside the simulator, a flow's name is shown nowhere, and each flow may have its own.
         return *family, self._texts[_text(e.name)] if self._simulation or e.ph not in "stf" else 0
 
@@ -126,8 +130,6 @@ class Collector:
             return int(phase), 0, 0, 0
         stack = phase <= Phase.BEGIN and event.cat == _STACK_CATEGORY
         lane = self._lanes[_text(event.pid), _text(event.name if phase == Phase.COUNTER else event.tid), stack]
-        if phase <= Phase.BEGIN and (model := _MODEL_ID.search(event.args)):
-            self._found.models.setdefault(lane, int(model[1]))
         color = event.cname if self._simulation else None
         return int(phase), lane, self._texts[_text(event.cat)], self._texts[_text(color)]
 
@@ -160,17 +162,23 @@ class Collector:
 
     def _timed(self, phase: Codes) -> tuple[Codes, Ints, Ints]:
         """The start and end of each event, and its phase, which becomes `OTHER` if a time cannot be read."""
-        time, duration = read_times(self._times), read_times(self._durations)
-        start, complete = time.rounded(), phase == Phase.COMPLETE
-        # The simulator's times are cycles, which fall between nanoseconds: rounding the end keeps neighbours touching.
-        end = time.plus(duration).rounded() if self._simulation else start + duration.rounded()
-        unreadable = (phase < Phase.METADATA) & ~time.valid | complete & ~duration.valid
-        backwards = complete & ~unreadable & (end < start)
+        time, complete = read_times(self._times), np.flatnonzero(phase == Phase.COMPLETE)
+        start, unreadable = time.rounded(), (phase < Phase.METADATA) & ~time.valid
+        end = start.copy()
+        if len(complete):
+            length = read_times(self._durations)
+            unreadable[complete] |= ~length.valid
+            # The simulator's times are cycles, which fall between nanoseconds: rounding ends keeps neighbours touching.
+            if self._simulation:
+                end[complete] = Times._make(column[complete] for column in time).plus(length).rounded()
+            else:
+                end[complete] += length.rounded()
+        backwards = ~unreadable & (end < start)
         health = self._health
         health.count("events of other phases skipped", int((phase == Phase.OTHER).sum()), warn=False)
         health.count(DAMAGED, int(unreadable.sum()), f"the first has no readable time, in {self._name}")
         health.count("negative durations set to 0", int(backwards.sum()), warn=False)
-        return np.where(unreadable, np.int32(Phase.OTHER), phase), start, np.where(complete & ~backwards, end, start)
+        return np.where(unreadable, np.int32(Phase.OTHER), phase), start, np.maximum(start, end)
 
     def _read_counters(self, lane: Codes, ids: Ints, time: Ints, texts: Ints) -> None:
         id_values, values = list(self._counter_ids), CounterValues(list(self._counter_args))

@@ -67,7 +67,7 @@ def test_the_simulators_pipes_have_their_own_order_and_stay_when_empty():
     events = [event(pid="core0", tid=pipe) for pipe in ("MTE3", "VECTOR", "SCALAR", "SCALARLDST", "MTE2")]
     events += [meta("thread_sort_index", "core0", "MTE3", sort_index=0), meta("thread_name", "core0", 5, name="Idle")]
     timeline = load(events, simulation=True)
-    assert pick(timeline.lanes[1:], "thread_name") == ["Idle", "SCALARLDST", "MTE3", "SCALAR", "MTE2", "VECTOR"]
+    assert pick(timeline.lanes[1:], "thread_name") == ["Idle", "MTE3", "SCALARLDST", "SCALAR", "MTE2", "VECTOR"]
     assert pick(timeline.lanes[:1], "process_name", "layer") == [("core0", "pipe")]
 
 
