@@ -12,6 +12,7 @@ import msgspec
 from npu_insight import handlers
 from npu_insight.protocol.registry import COMMANDS, EVENTS, Command
 from npu_insight.reports.document import Diff, Report
+from tools import tables
 
 ROOT = Path(__file__).parent.parent
 _PAGES = {
@@ -38,7 +39,7 @@ def generated() -> dict[Path, str]:
     for event in EVENTS.values():
         files[_schema_path("events", event.name)] = _schema(event.body)
     files |= {ROOT / "schemas/report.json": _schema(Report), ROOT / "schemas/diff.json": _schema(Diff)}
-    return files
+    return files | {ROOT / path: text for path, text in tables.generated().items()}
 
 
 def _schema_path(folder: str, name: str, part: str = "") -> Path:

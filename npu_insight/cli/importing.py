@@ -5,7 +5,8 @@ import contextlib
 from collections.abc import Callable
 from pathlib import Path
 
-from npu_insight.cli.terminal import Advance, printable, progress_bar, tell
+from npu_insight.cli.progress import ProgressBar
+from npu_insight.cli.terminal import tell
 from npu_insight.errors import InputError
 from npu_insight.importing.ahead import Batch, Result
 from npu_insight.importing.build import store_key
@@ -15,6 +16,7 @@ from npu_insight.importing.pool import WorkerPool
 from npu_insight.parsers.base import Profile
 from npu_insight.parsers.discovery import absolute, discover
 from npu_insight.storage.cache import Cache
+from npu_insight.text import printable
 
 
 def import_paths(paths: list[Path], scheduler: str, pool: WorkerPool) -> bool:
@@ -36,7 +38,7 @@ def import_paths(paths: list[Path], scheduler: str, pool: WorkerPool) -> bool:
         for line in result.health.lines():
             print(f"  {printable(line)}")
 
-    with progress_bar() as advance:
+    with ProgressBar() as advance:
         if scheduler and profiles:
             profiles = _build_remotely(profiles, scheduler, advance, report)
         if profiles:
@@ -54,7 +56,7 @@ def _trimmed(profiles: list[Profile]) -> int:
 
 
 async def _import(
-    profiles: list[Profile], pool: WorkerPool, advance: Advance, report: Callable[[Result], None]
+    profiles: list[Profile], pool: WorkerPool, advance: ProgressBar, report: Callable[[Result], None]
 ) -> None:
     async with contextlib.aclosing(Importer(pool=pool)) as importer:
         batch = Batch(profiles, importer, report)
@@ -65,7 +67,7 @@ async def _import(
 
 
 def _build_remotely(
-    profiles: list[Profile], scheduler: str, advance: Advance, report: Callable[[Result], None]
+    profiles: list[Profile], scheduler: str, advance: ProgressBar, report: Callable[[Result], None]
 ) -> list[Profile]:
     """Report the profiles that failed, and give the others, whose stores are then in the cache."""
     jobs = [job for profile in profiles for job in profile.jobs]

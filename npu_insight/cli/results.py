@@ -11,11 +11,12 @@ import pyarrow as pa
 from rich.cells import cell_len
 
 from npu_insight.cli.showing import print_utf8
-from npu_insight.cli.terminal import printable, tell
+from npu_insight.cli.terminal import tell
 from npu_insight.errors import RequestError
 from npu_insight.queries.tables import USER_TABLES
 from npu_insight.reports.render.json_text import inert
 from npu_insight.spreadsheet import write_csv
+from npu_insight.text import printable
 
 TABLE_ROWS = 1000
 

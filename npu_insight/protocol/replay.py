@@ -103,9 +103,14 @@ async def _expect(client: Client, event: dict[str, Any]) -> list[str]:
     wanted = {key: value for key, value in event["body"].items() if key not in _BY_ORDER}
     for count in itertools.count(1):
         arrived = await client.wait_for(event["event"], count)
-        if all(arrived[count - 1].get(key) == wanted.get(key) for key in ("dbPath", "dbId", "rankList")):
+        if _subject(arrived[count - 1]) == _subject(wanted):
             break
     return _first(differences(wanted, arrived.pop(count - 1)))
+
+
+def _subject(body: dict[str, Any]) -> list[object]:
+    ranks = body.get("rankList") or body.get("memoryResult") or []
+    return [body.get("dbPath"), body.get("dbId"), *(rank["rankId"] for rank in ranks)]
 
 
 def _first(found: Iterator[str]) -> list[str]:

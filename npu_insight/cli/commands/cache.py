@@ -4,8 +4,8 @@ import datetime
 
 import typer
 
-from npu_insight.cli.terminal import printable
 from npu_insight.storage.cache import Cache
+from npu_insight.text import printable
 
 command = typer.Typer(
     help="Show or empty the cache of imported profiles.",

@@ -8,9 +8,10 @@ from typing import Annotated
 
 import typer
 
-from npu_insight.cli.terminal import printable, tell
+from npu_insight.cli.terminal import tell
 from npu_insight.errors import RequestError
 from npu_insight.storage.health import Health
+from npu_insight.text import printable
 
 
 def command(

@@ -7,11 +7,11 @@ from typing import Annotated
 
 import typer
 
-from npu_insight.cli.terminal import printable
 from npu_insight.errors import RequestError
 from npu_insight.protocol.recording import Frame, read_recording
 from npu_insight.protocol.replay import Outcome, relocate, replay
 from npu_insight.service import private_server
+from npu_insight.text import printable
 
 
 def command(
