@@ -1,0 +1,1 @@
+"""A seeded fuzzer for the parsers and the commands."""
