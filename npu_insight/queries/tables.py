@@ -96,7 +96,7 @@ def _coded(texts: Sequence[str], rows: Ints) -> pa.Array:
 def _process(timeline: Timeline, lane: Lane) -> str:
     while not lane.process_name and lane.parent >= 0:
         lane = timeline.lanes[lane.parent]
-    return lane.process_name
+    return lane.process_name.removesuffix(f" ({lane.process_id})")
 
 
 def _places(timeline: Timeline, lanes: Ints) -> dict[str, pa.Array]:

@@ -66,7 +66,7 @@ async def _report_on_several(members: Members) -> Report:
     readings: dict[str, Reading] = {}
     numbers: list[str] = []
     async for member, answer in members.each(read):
-        for warning in answer.warnings:
+        for warning in answer.warnings if isinstance(answer, Report) else ():
             members.warn(member, warning)
         first = next((finding.title for finding in answer.findings), "")
         entries.append(_Entry(member.label, answer.name if isinstance(answer, Report) else "", answer.duration, first))
@@ -140,7 +140,5 @@ async def _compare_models(runs: Sequence[Members]) -> Comparison:
 
     totals = [Totals() for _ in runs]
     for run, total in zip(runs, totals, strict=True):
-        async for member, warnings in run.each(total.add, strict=True):
-            for warning in warnings:
-                run.warn(member, warning)
+        _ = [each async for each in run.each(total.add, strict=True)]
     return compare_models(totals)

@@ -52,5 +52,7 @@ def _relative(first: Cell, last: Cell, unit: str) -> str | None:
     if not isinstance(first, int | float) or not isinstance(last, int | float):
         return None
     if unit == "%":
-        return f"{last - first:+.1f} points"
-    return show(100 * (last - first) / abs(first), "%", signed=True) if first else None
+        return f"{last - first:+.1f} points" if round(last - first, 1) else "same"
+    if not first:
+        return None
+    return show(percent, "%", signed=True) if round(percent := 100 * (last - first) / abs(first), 1) else "same"

@@ -25,7 +25,8 @@ def time(nanoseconds: float) -> str:
 
 
 def _coarse(nanoseconds: float) -> str:
-    return f"{nanoseconds / 1e6:,.2f} ms" if 1e6 <= abs(nanoseconds) < 1e9 else time(nanoseconds)
+    name, scale = time_unit(nanoseconds)
+    return f"{nanoseconds / scale:,.2f} {name}" if abs(nanoseconds) >= 1e6 else time(nanoseconds)
 
 
 def size(count: float) -> str:

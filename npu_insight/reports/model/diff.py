@@ -32,8 +32,7 @@ class Totals:
     collectives: collections.Counter[str] = field(default_factory=collections.Counter)
     memory: Memory = field(default_factory=Memory)
 
-    async def add(self, card: Card) -> list[str]:
-        """Take in one rank, and give its warnings."""
+    async def add(self, card: Card) -> None:
         device, memory = await read_device(card), await read_memory(card)
         computing = device.rows(communication=False)
         types = by_type(computing)
@@ -47,7 +46,6 @@ class Totals:
         _add(self.calls, ((each.name, each.calls) for each in types))
         _add(self.shapes, ((f"{each.name} [{each.shapes}]", each.total) for each in by_shape(computing, None)))
         _add(self.collectives, ((each.name, each.total) for each in by_type(device.rows(communication=True))))
-        return memory.warnings
 
 
 def _add(sums: collections.Counter[str], values: Iterable[tuple[str, int]]) -> None:

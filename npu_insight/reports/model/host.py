@@ -131,7 +131,7 @@ class Host:
         found, places = [], sorted(groups(name, frame), key=lambda each: -waits.duration[each[1]].sum())
         for (call, place), rows in places[:LISTED]:
             times = waits.duration[rows]
-            longest = caller[rows[times.argmax(keepdims=True)]]
+            longest = caller[rows[times.argmax(0, keepdims=True)]]
             line = await self._line(operators[longest[longest >= 0]]) or self._timeline.names[place]
             found.append(Blocker(self._name(call), _place(line), len(rows), int(times.sum()), int(times.max())))
         return found

@@ -1,6 +1,7 @@
 """A model's memory: its curve, its peak, and what is alive there."""
 
-from typing import NamedTuple
+from collections.abc import Awaitable
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -14,8 +15,10 @@ from npu_insight.errors import InputError
 from npu_insight.importing.card import Card
 from npu_insight.queries.memory import MemorySource
 from npu_insight.reports.document import Series
-from npu_insight.storage.tables.memory import ALLOCATIONS
+from npu_insight.storage.tables.memory import ALLOCATIONS, MODULE_MEMORY
 from npu_insight.storage.timeline.columns import to_arrow
+
+T = TypeVar("T")
 
 _BUCKETS = 250
 _ROUNDING = 500
@@ -41,39 +44,50 @@ class Memory(NamedTuple):
     peak_at: int | None = None
     alive: list[Holder] = []
     components: list[Holder] = []
-    warnings: list[str] = []
+
+
+async def _unless_damaged(reading: Awaitable[T], nothing: T) -> T:
+    """The import's health already names a damaged table."""
+    try:
+        return await reading
+    except InputError:
+        return nothing
 
 
 async def read_memory(card: Card) -> Memory:
-    """A damaged memory table leaves the rest of the report standing."""
-    try:
-        source = await MemorySource.of(card)
-        return await _read(source, min(source.origin, card.span[0]) if card.span else source.origin)
-    except InputError as error:
-        return Memory(warnings=[f"memory is left out: {error}"])
-
-
-async def _read(source: MemorySource, origin: int) -> Memory:
-    curve, (blocks, own) = await source.curve(overall_curve), await source.table(ALLOCATIONS, _COLUMNS)
-    blocks, curves = blocks.filter(to_arrow(own)), _curves(curve, source.origin - origin)
-    peaks = (await source.component_peaks(1)).to_pylist()
+    source = await MemorySource.of(card)
+    no_blocks = ALLOCATIONS.schema.empty_table(), np.empty(0, bool)
+    blocks, own = await _unless_damaged(source.table(ALLOCATIONS, _COLUMNS), no_blocks)
+    curve = await _unless_damaged(source.curve(overall_curve), Curve(np.empty(0), []))
+    peaks = (await _unless_damaged(source.component_peaks(1), MODULE_MEMORY.schema.empty_table())).to_pylist()
     components = _largest_first([Holder(row["component"] or "", 1, round(row["reserved"])) for row in peaks])
+    origin = min(source.origin, card.span[0]) if card.span else source.origin
+    memory = _at_peak(curve, source.origin, blocks.filter(to_arrow(own)), origin)
+    return memory._replace(components=components)
+
+
+def _at_peak(curve: Curve, curve_origin: int, blocks: pa.Table, origin: int) -> Memory:
+    """The peak is the curve's or, without one, the highest total that was noted with a block."""
+    curves = _curves(curve, curve_origin - origin)
     series = {each.measure: each for each in curve.series if each.owner is Owner.OPERATORS and each.peak > 0}
     reserved = round(series["reserved"].peak * MEGABYTE) if "reserved" in series else None
     if used := series.get("allocated"):
-        peak, at = used.peak * MEGABYTE, source.origin + round(curve.x[used.points[used.values.argmax()]] * MILLISECOND)
+        peak, at = used.peak * MEGABYTE, curve_origin + round(curve.x[used.points[used.values.argmax()]] * MILLISECOND)
     elif (totals := sort_keys(blocks["allocation_allocated"])).any():
         peak, at = totals.max(), max(origin, int(sort_keys(blocks["allocated_at"])[totals.argmax()]))
     else:
-        return Memory(curves, reserved=reserved, components=components)
-    return Memory(curves, round(peak), reserved, at - origin, _alive(blocks, at + _ROUNDING), components)
+        return Memory(curves, reserved=reserved)
+    return Memory(curves, round(peak), reserved, at - origin, _alive(blocks, at + _ROUNDING))
 
 
 def _curves(curve: Curve, shift: int) -> list[Series]:
-    points, found = np.sort(curve.thinned(buckets=_BUCKETS)), []
+    """The process is sampled for the whole capture, which would squeeze the operators' curves into a corner."""
+    used = [each.points for each in curve.series if each.owner is Owner.OPERATORS and len(each.points) > 1]
+    low, high = curve.x[used[0][[0, -1]]] if used else (-np.inf, np.inf)
+    points, found = np.sort(curve.thinned(low, high, _BUCKETS)), []
     for series, values in zip(curve.series, curve.values_at(points), strict=True):
         known = ~np.isnan(values)
-        if series.measure != "active" and series.peak > 0:
+        if series.measure != "active" and series.peak > 0 and known.any():
             x, y = np.round(curve.x[points[known]] * MILLISECOND + shift), np.round(values[known] * MEGABYTE)
             found.append(Series(f"{_OWNERS[series.owner]}, {series.measure}", x.tolist(), y.tolist(), "steps"))
     return found

@@ -36,7 +36,6 @@ class Reading(NamedTuple):
     """Its own time by type of operator, and under `IDLE` the gaps between them."""
     peak_memory: int | None
     findings: list[Finding]
-    warnings: list[str]
 
     @property
     def duration(self) -> int | None:
@@ -74,9 +73,7 @@ async def read_rank(card: Card) -> tuple[Reading, tuple[Ints, Ints]]:
     types = collections.Counter({IDLE: facts.gap_time})
     for each in facts.types:
         types[each.name] += each.total
-    reading = Reading(
-        facts.time, dict(types), facts.memory.allocated, rules.RULES.findings(facts), facts.memory.warnings
-    )
+    reading = Reading(facts.time, dict(types), facts.memory.allocated, rules.RULES.findings(facts))
     talks = device.rows(communication=True)
     return reading, identities(talks, await _group_names(card, talks))
 

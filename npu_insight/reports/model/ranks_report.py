@@ -126,5 +126,5 @@ def _operators(facts: RankFacts) -> list[AnyBlock]:
         times = [rank.reading.types.get(name, 0) for rank in facts.ranks]
         most = max(times), facts.ranks[times.index(max(times))].label
         rows.append((name, round(statistics.mean(times)), share(total, totals.total()), min(times), *most))
-    fields = [Field("Type"), Field("Mean rank", "ns"), Field("Share", "%", bar=True)]
+    fields = [Field("Type"), Field("Mean rank", "ns"), Field("Of computing", "%", bar=True)]
     return listed([*fields, Field("Least", "ns"), Field("Most", "ns"), Field("On rank")], rows, brief=3)

@@ -45,7 +45,6 @@ async def model_report(card: Card) -> Report:
         facts=[Metric(name, value) for name, value in about.items() if value],
         findings=RULES.findings(facts),
         sections=_sections(facts),
-        warnings=list(facts.memory.warnings),
     )
 
 
@@ -106,7 +105,7 @@ def _operators(facts: ModelFacts) -> list[AnyBlock]:
     def figures(each: Operator) -> tuple[Cell, ...]:
         return each.calls, each.total, share(each.total, whole), each.total // each.calls, each.pipe, each.pipe_share
 
-    fields = [Field("Calls"), Field("Total", "ns"), _SHARE, Field("Mean", "ns")]
+    fields = [Field("Calls"), Field("Total", "ns"), Field("Of computing", "%", bar=True), Field("Mean", "ns")]
     fields += [Field("Busiest pipe"), Field("Active", "%")]
     types = [(each.name, each.core, *figures(each)) for each in facts.types]
     shapes = [(each.name, each.shapes, *figures(each)) for each in facts.shapes]

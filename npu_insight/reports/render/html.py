@@ -8,7 +8,7 @@ from markupsafe import Markup
 
 from npu_insight import __version__
 from npu_insight.reports import units
-from npu_insight.reports.document import Document, Line, Listing, Metric
+from npu_insight.reports.document import AnyBlock, Document, Line, Listing, Metric, Rows
 from npu_insight.reports.render import plots
 from npu_insight.reports.render.page import Shown, page
 from npu_insight.text import printable
@@ -34,13 +34,18 @@ def _template() -> jinja2.Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    helpers = {"plots": plots, "share": units.share, "number": _number, "annotated": _annotated, "version": __version__}
+    helpers = {"plots": plots, "share": units.share, "number": _number, "version": __version__}
+    helpers |= {"annotated": _annotated, "pictures_first": _pictures_first}
     return environment.get_template("page.html", globals=helpers)
 
 
 def _spelled_out(value: object) -> object:
     """Control characters are shown, so that they can neither reorder the page's text nor act when it is printed."""
     return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+def _pictures_first(blocks: list[AnyBlock]) -> list[AnyBlock]:
+    return sorted(blocks, key=lambda block: isinstance(block, Rows | Listing))
 
 
 def _number(metric: Metric) -> float:

@@ -58,6 +58,7 @@ def chart(plot: Plot) -> Chart | None:
         step = "H{0}V{1}" if series.style == "steps" else "L{0} {1}"
         path = "".join((step if place else "M{0} {1}").format(*mark) for place, mark in enumerate(marks))
         drawn.append(Drawn(series.style, legend[series.name], series.name, path, marks))
+    drawn.sort(key=lambda each: each.style == "points")
     return Chart(x, y, drawn, legend, round(min(48, max(1, 0.7 * (RIGHT - LEFT) / (bars + 1))), 1))
 
 
@@ -73,9 +74,10 @@ def _points(series: Series, plot: Plot) -> list[tuple[float, float, str]]:
 def _scale(axis: Axis, values: list[float], first: int, last: int, *, tight: bool) -> Scale:
     low, high = min(values), max(values)
     if axis.log:
-        low, high = math.floor(math.log10(low)), math.ceil(math.log10(high))
-        high = max(high, low + 1)
-        ticks = [10.0**power for power in range(low, high + 1, math.ceil((high - low) / 9))]
+        low, high = math.log10(low), math.log10(high)
+        if not tight or high - low < 2:
+            low, high = math.floor(low), math.floor(high) + 1
+        ticks = [10.0**power for power in range(math.ceil(low), math.floor(high) + 1, math.ceil((high - low) / 9))]
     else:
         high = high if high > low else low + max(1, abs(low))
         step = _step((high - low) / _TICKS, axis.unit, whole=not axis.unit and high - low > 1)
