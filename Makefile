@@ -26,4 +26,5 @@ $(VENV)/.tests: EXTRA := [test]
 $(VENV)/.develops: EXTRA := [dev]
 $(VENV)/.runs $(VENV)/.tests $(VENV)/.develops: pyproject.toml | $(VENV)/bin/pip
 	$(VENV)/bin/pip install --quiet --disable-pip-version-check --editable ".$(EXTRA)"
+	@$(VENV)/bin/python -m compileall -q npu_insight
 	@touch $@
