@@ -14,7 +14,7 @@ from npu_insight.reports.render import terminal
 
 
 def main() -> None:
-    console = Console(file=io.StringIO(), record=True, width=110)
+    console = Console(file=io.StringIO(), record=True, width=118)
     with tempfile.TemporaryDirectory() as folder:
         os.environ["NPU_INSIGHT_CACHE"] = f"{folder}/cache"
         terminal.show(npu_insight.open(write_profile(Path(folder, "OPPROF_demo"))).report(), console)

@@ -44,6 +44,10 @@ def print_table(batches: pa.RecordBatchReader) -> None:
 
 
 def print_csv(batches: pa.RecordBatchReader) -> None:
+    if odd := [
+        each.name for each in batches.schema if pa.types.is_interval(each.type) or pa.types.is_binary(each.type)
+    ]:
+        raise RequestError(f"column {odd[0]} has no form in CSV: cast it to VARCHAR")
     _write_csv(batches.schema.empty_table(), header=True)
     for batch in batches:
         _write_csv(pa.Table.from_batches([batch]), header=False)

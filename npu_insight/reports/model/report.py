@@ -34,7 +34,7 @@ async def model_report(card: Card) -> Report:
     facts = await read_facts(card, await read_device(card))
     about: dict[str, Cell] = {
         "rank": rank_number(card.profile),
-        "device": card.profile.device_id,
+        "device": card.profile.device_id if card.profile.device_id.isdecimal() else "",
         "steps": len(facts.steps),
     }
     return Report(
