@@ -7,3 +7,8 @@ def printable(text: object) -> str:
     return (
         plain if plain.isprintable() else "".join(char if char.isprintable() else ascii(char)[1:-1] for char in plain)
     )
+
+
+def encodable(text: object) -> str:
+    """A file's name need not be valid Unicode, but what we store and send must be."""
+    return str(text).encode(errors="replace").decode()

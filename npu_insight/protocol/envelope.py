@@ -9,6 +9,7 @@ import orjson
 
 from npu_insight.errors import InsightError, RequestError
 from npu_insight.protocol.registry import EVENTS, module_of
+from npu_insight.text import encodable
 
 MAX_REQUEST_BYTES = 16 << 20
 WARNING_CODE = "ZOOM_LIMIT_WARNING"
@@ -56,12 +57,12 @@ def read_request(frame: str | bytes) -> Request:
 
 
 def response(number: int, request: Request, body: object, *, result: bool = True, warning: str = "") -> bytes:
-    warnings = {"error": {"code": WARNING_CODE, "message": _valid(warning)}} if warning else {}
+    warnings = {"error": {"code": WARNING_CODE, "message": encodable(warning)}} if warning else {}
     return _frame(_response_head(number, request, result) | warnings, body)
 
 
 def refusal(number: int, request: Request, error: InsightError) -> bytes:
-    cause = {"code": error.code, "message": _valid(str(error))}
+    cause = {"code": error.code, "message": encodable(str(error))}
     return orjson.dumps(_response_head(number, request, False) | {"error": cause})
 
 
@@ -78,8 +79,3 @@ def _response_head(number: int, request: Request, result: bool) -> dict[str, Any
 def _frame(head: dict[str, Any], body: object) -> bytes:
     encoded = memoryview(body) if isinstance(body, msgspec.Raw) else encode_body(body)
     return b"".join((orjson.dumps(head)[:-1], b',"body":', encoded, b"}"))
-
-
-def _valid(text: str) -> str:
-    """A message may quote a file name that is not valid Unicode."""
-    return text.encode(errors="replace").decode()

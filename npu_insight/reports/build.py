@@ -13,6 +13,7 @@ from npu_insight.reports import units
 from npu_insight.reports.changes import Comparison, labels
 from npu_insight.reports.document import Diff, Field, Report, Run, Section
 from npu_insight.reports.layout import listed, sections
+from npu_insight.text import encodable
 
 # The kernel half and the model half are imported where they are used: a command needs only one of them.
 
@@ -32,7 +33,7 @@ async def build_report(members: Members) -> Report:
         report = await _report_on_several(members)
     else:
         (report,) = [report async for _, report in members.each(_report_on_one)]
-    report.path = str(members.path)
+    report.path, report.name = encodable(members.path), encodable(report.name)
     report.warnings = list(dict.fromkeys([*members.warnings, *report.warnings]))
     return report
 
@@ -103,7 +104,7 @@ async def build_diff(runs: Sequence[Members]) -> Diff:
     percent = 100 * (last - first) / first if first and last else None
     return Diff(
         kind="kernel" if kernels else "ranks" if any(run.members[1:] for run in runs) else "model",
-        runs=list(map(Run, names, (str(run.path) for run in runs), found.durations)),
+        runs=list(map(Run, map(encodable, names), (encodable(run.path) for run in runs), found.durations)),
         percent=percent,
         summary=f"{_headline(names, found.durations, percent, kernels)} {found.cause}".strip(),
         changes=sorted(

@@ -2,6 +2,8 @@
 
 import msgspec
 
+from npu_insight.text import encodable
+
 
 class Remark(msgspec.Struct):
     """One kind of loss or repair: how often it happened, and a sentence about the first time."""
@@ -20,7 +22,7 @@ class Health(msgspec.Struct):
     def count(self, name: str, count: int = 1, detail: str = "", *, warn: bool = True) -> None:
         """Count a loss or repair. `name` reads well after a number, as in "damaged events skipped"."""
         if count:
-            self.remarks.setdefault(name, Remark(0, detail, warn)).count += int(count)
+            self.remarks.setdefault(name, Remark(0, encodable(detail), warn)).count += int(count)
 
     def merge(self, other: "Health") -> None:
         for name, remark in other.remarks.items():

@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from npu_insight.storage.format import CREATE, MANIFEST_ID, Layout, Manifest, chunk_key, pack, pack_table
 from npu_insight.storage.table import Table
+from npu_insight.text import encodable
 
 _PACKING_COLUMNS = 32
 """How many chunks may wait to be compressed, on other threads, while the parser goes on."""
@@ -21,7 +22,7 @@ class StoreWriter:
     """What a parser writes to. The file has no journal: it is trusted only once finished and renamed."""
 
     def __init__(self, path: Path, inputs: list[str]) -> None:
-        self._manifest = Manifest(inputs=inputs)
+        self._manifest = Manifest(inputs=list(map(encodable, inputs)))
         self.health = self._manifest.health
         self._pending: dict[Table, pa.Table] = {}
         self._packer = ThreadPoolExecutor(2, thread_name_prefix="pack")
@@ -64,7 +65,7 @@ class StoreWriter:
     def fail(self, what: Table | str, message: str, *, also: Sequence[Table | str] = ()) -> None:
         """Make reading a table or key, and those in `also`, an error with this message. The rest of the store works."""
         names = [each if isinstance(each, str) else each.name for each in (what, *also)]
-        self._manifest.faults |= dict.fromkeys(names, message)
+        self._manifest.faults |= dict.fromkeys(names, encodable(message))
         self.health.count(f"{names[0]} not loaded", 1, message)
 
     def cover(self, start: int, end: int) -> None:
