@@ -115,3 +115,10 @@ async def test_a_file_cut_short_warns_and_serves_its_whole_blocks(tmp_path, clie
     assert len((await client.call("source/details/memoryGraph", blockId="0"))["coreMemory"]) == 1
     with pytest.raises(CommandError, match=r"memory table block of .*visualize_data\.bin: the file is cut short"):
         await client.call("source/details/memoryTable", blockId="0")
+
+
+async def test_a_count_that_is_not_whole_is_shown_as_it_is(tmp_path, client):
+    lines = [{"Line": 1.5, "Instructions Executed": [0.5, 0], "Cycles": [2, 0]}]
+    await client.open(made.write(tmp_path, made.lines_block({made.SOURCE: lines})))
+    (line,) = (await client.call("source/api/line", sourceName=made.SOURCE, coreName=FIRST))["lines"]
+    assert (line["Line"], line["Instruction Executed"], line["Cycle"]) == (1.5, 0.5, 2)

@@ -270,3 +270,10 @@ async def test_a_long_trace_is_read_only_where_it_is_asked_about(client, tmp_pat
                 found = (await client.call("search/all/slices", ask))["searchAllSlicesDetails"]
                 expected = sorted((row[place] for row in rows), reverse=order == "descend")
                 assert sorted(row[column] for row in found) == sorted(expected[2 * number - 2 : 2 * number])
+
+
+async def test_a_search_takes_a_limited_number_of_locked_ranges(page):
+    locked = [each for end in range(900, 965) for each in lanes("1", lockStartTime=0, lockEndTime=end)]
+    assert (await page.call("search/count", searchContent="add", metadataList=locked[:64]))["totalCount"] == 3
+    with pytest.raises(CommandError, match="65 ranges of time are locked"):
+        await page.call("search/count", searchContent="add", metadataList=locked)

@@ -165,3 +165,12 @@ def test_a_register_keeps_its_track_and_a_freed_track_is_used_again():
         [("R3", 0, 1), ("R2", 1, 4)],
         [("R4", 0, 1)],
     ]
+
+
+def test_one_row_cannot_widen_all_others_without_end():
+    assert columns.read_numbers([json.dumps([1] * 1024).encode(), None], int).layers == 1024
+    with pytest.raises(ValueError, match="1,025 cores, and the limit is 1,024"):
+        columns.read_numbers([json.dumps([1] * 1025).encode(), None], int)
+    assert len(list(lay_out([Access(f"R{i}", 1, 2)] for i in range(512)))[-1]) == 512
+    with pytest.raises(ValueError, match="more than 512 registers"):
+        list(lay_out([Access(f"R{i}", 1, 2)] for i in range(513)))

@@ -30,6 +30,8 @@ from npu_insight.storage.timeline.reader import Timeline
 from npu_insight.storage.timeline.slices import Ints, Lane, Slices
 from npu_insight.storage.timeline.ties import quicksort_order
 
+MAX_LOCKED_RANGES = 64
+"""Each is read by itself. The front end locks one range, on any number of lanes."""
 _FEW_MATCHES = 1000
 
 
@@ -177,6 +179,8 @@ async def _locked(view: View, wanted: Ints, refs: list[LaneRef]) -> Slices:
     ranges: dict[tuple[int, int], list[tuple[str, str]]] = {}
     for ref in filter(view.owns, refs):
         ranges.setdefault(view.window(ref.lock_start_time, ref.lock_end_time), []).append((ref.pid, ref.tid))
+    if len(ranges) > MAX_LOCKED_RANGES:
+        raise RequestError(f"{len(ranges):,} ranges of time are locked, and the limit is {MAX_LOCKED_RANGES}")
     parts = []
     for (start, end), ids in ranges.items():
         slices = await view.timeline.all_slices((lane for lane in view.threads(ids) if lane.searchable), start, end)

@@ -12,6 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+MAX_CORES = 1024
+"""The longest list in a column sets the room that every row takes."""
 MAX_CELLS = 1 << 27
 """The most rows times cores that one column may have."""
 
@@ -129,6 +131,8 @@ def _narrow(flat: NDArray[Any]) -> NDArray[Any]:
 def _spread(flat: NDArray[Any], lengths: NDArray[np.int64], rows: int) -> NDArray[Any]:
     """Lists laid end to end as `[core, list]`. A list that is too short repeats its first value."""
     width = int(lengths.max(initial=0))
+    if width > MAX_CORES:
+        raise ValueError(f"a cell has values for {width:,} cores, and the limit is {MAX_CORES:,}")
     if width * rows > MAX_CELLS:
         raise ValueError(f"{rows:,} rows on {width:,} cores are more than the limit of {MAX_CELLS:,} cells")
     if not width:

@@ -7,6 +7,9 @@ from dataclasses import dataclass
 
 import msgspec
 
+MAX_ALIVE = 512
+"""Each instruction has a segment for each track, used or not."""
+
 
 class Access(msgspec.Struct, gc=False):
     """A register that is alive at an instruction. Its first access says for how many instructions it lives."""
@@ -47,6 +50,8 @@ def lay_out(instructions: Iterable[list[Access]]) -> Iterator[list[Segment]]:
         segments: dict[int, Segment] = {}
         for access in accesses:
             if (life := alive.get(access.name)) is None:
+                if len(alive) == MAX_ALIVE:
+                    raise ValueError(f"more than {MAX_ALIVE} registers, the limit, are alive at one instruction")
                 life = alive[access.name] = _Life(heapq.heappop(free) if free else len(alive), access.length)
             life.seen += 1
             ends = Progress.ENDS if life.seen == life.length else Progress.GOES_ON

@@ -33,8 +33,8 @@ class FileBody(Wire):
 class Line(msgspec.Struct, gc=False):
     """What a source line cost on one core."""
 
-    line: int = field(name="Line")
-    executed: int = field(name="Instruction Executed")
+    line: int | float = field(name="Line")
+    executed: int | float = field(name="Instruction Executed")
     cycles: int | float = field(name="Cycle")
     address_ranges: list[tuple[str, str]] = field(name="Address Range")
 
@@ -98,8 +98,8 @@ TITLES_OF_2024 = {"AscendC Inner Code": "Ascend Inner Code"}
 class PlainLine(msgspec.Struct, gc=False):
     """A `Row` of lines in the 2024 layout."""
 
-    line: int = field(name="Line", default=0)
-    executed: int = field(name="Instructions Executed", default=0)
+    line: int | float = field(name="Line", default=0)
+    executed: int | float = field(name="Instructions Executed", default=0)
     cycles: int | float = field(name="Cycles", default=0)
     address_ranges: list[tuple[str, str]] = field(name="Address Range", default_factory=list)
 

@@ -206,8 +206,12 @@ class Timeline:
 
     async def flow_categories(self) -> dict[str, tuple[int, int]]:
         """The kinds of flow in order of name, each with its first row and the row after its last."""
-        rows = (await self.store.table(FLOW_CATEGORIES)).to_pylist()
-        return {row["category"]: (row["first_flow"], row["first_flow"] + row["flows"]) for row in rows}
+
+        async def read() -> dict[str, tuple[int, int]]:
+            rows = (await self.store.table(FLOW_CATEGORIES)).to_pylist()
+            return {row["category"]: (row["first_flow"], row["first_flow"] + row["flows"]) for row in rows}
+
+        return await self.store.memo(FLOW_CATEGORIES, read)
 
     async def flows(self, category: str) -> Flows:
         """The flows of one category; none if there is no such category."""
