@@ -25,10 +25,10 @@ from benchmarks.fuzz.targets import SHARES, Target, Targets  # noqa: E402
 from benchmarks.fuzz.watch import Watch  # noqa: E402
 from npu_insight import handlers  # noqa: E402
 from npu_insight.importing.importer import Importer  # noqa: E402
-from npu_insight.storage.cache import Cache  # noqa: E402
 
 SHORT_INPUTS = 1500
-_CACHE_BYTES = 4 << 20
+_FOLDERS = ("HOME", "XDG_CONFIG_HOME", "XDG_DOWNLOAD_DIR", "NPU_INSIGHT_DATA", "NPU_INSIGHT_CACHE")
+"""The cache, the project list and exported tables stay in the working folder."""
 
 
 async def run_target(target: Target, targets: Targets, numbers: range, seed: int) -> None:
@@ -48,7 +48,7 @@ async def run(options: argparse.Namespace) -> int:
     handlers.load()
     chosen = {target: share for target, share in SHARES.items() if target.__name__ in (options.only or target.__name__)}
     watch, total = Watch(), 0
-    importer = Importer(Cache(Path("cache").absolute(), _CACHE_BYTES))
+    importer = Importer()
     async with contextlib.aclosing(importer), connected(importer, watch) as session:
         targets = Targets(session)
         gc.freeze()
@@ -73,10 +73,7 @@ def main() -> int:
         if options.keep:
             options.keep.mkdir()
         with contextlib.chdir(options.keep or scratch):
-            # The project list and exported tables stay in the working folder.
-            os.environ |= dict.fromkeys(
-                ["HOME", "XDG_CONFIG_HOME", "XDG_DOWNLOAD_DIR", "NPU_INSIGHT_DATA"], os.getcwd()
-            )
+            os.environ |= dict.fromkeys(_FOLDERS, os.getcwd()) | {"NPU_INSIGHT_CACHE_GB": "0.004"}
             return asyncio.run(run(options))
 
 

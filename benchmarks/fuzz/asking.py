@@ -18,6 +18,7 @@ from npu_insight.protocol.registry import COMMANDS
 
 _SOUND = requests.TIMELINE | requests.KERNEL | requests.MODEL | requests.PROJECT | requests.ONCE
 _SOUND["import/action"] = lambda scene: {"projectName": "fuzz", "path": [scene.path], "projectAction": 1}
+_SOUND["unit/kernelDetail"] = lambda scene: {"name": scene.rng.choice(["hcom_allReduce_", "hcom_allReduce__3_0_1"])}
 CHANGING = {"import/action", *requests.ONCE}
 _WORDS = ["ascend", "descend", "Python", "CANN", "HCCL", "Ascend Hardware", "Overlap Analysis", "AI_CORE", "process"]
 

@@ -1,8 +1,13 @@
 """The sound inputs that are mutated. Each uses as much of its format as a few kilobytes can."""
 
+import re
 import struct
 from pathlib import Path
+from random import Random
 
+import numpy as np
+
+from npu_insight.parsers.raw.layout import Layout
 from tests.inputs import csv_tables, operator_bin, raw_capture
 from tests.inputs.trace_text import event, meta
 from tests.inputs.training_run import Run, stamp
@@ -14,12 +19,33 @@ def files_of(folder: Path) -> Files:
     return {str(path.relative_to(folder)): path.read_bytes() for path in sorted(folder.rglob("*")) if path.is_file()}
 
 
+def _rich_instructions() -> bytes:
+    """A column of each type."""
+    cells = {
+        "AscendC Inner Code": (3, f"{operator_bin.SOURCE}:2"),
+        "Pipe": (3, "VECTOR"),
+        "Cycles": (1, [100, 300]),
+        "Instructions Executed": (1, [1, 2]),
+        "UB Read Conflict": (1, [7, -1]),
+        "Process Bytes": (2, [0.5, 64.0]),
+        "Vector Utilization Percentage": (4, [12.5, 50.0]),
+        "GPR Status": (5, [{"regIndex": "R1", "regStatus": 1, "survivalTime": 2}]),
+        "Stall Sampling(All Samples)": (100, {"Percent": 0.5, "Details": {"IBuf_Empty": 5}}),
+    }
+    rows = [{"Address": hex(0x1000 + 4 * i)} | {title: cell for title, (_, cell) in cells.items()} for i in range(2)]
+    return operator_bin.instructions_block(rows, {title: kind for title, (kind, _) in cells.items()})
+
+
 def kernel_blocks(declared: bool) -> list[bytes]:
     slices = [(core, "MTE2", "MOV_OUT_TO_UB", 1, 2) for core in operator_bin.CORES]
     slices.append((operator_bin.CORES[0], "VECTOR", "VADD", 3, 1))
     cores = {0: [("vector", 0, 100), ("vector", 1, 120)], 1: [("cube", 0, 90)]}
+    requests = {"Address Range": [["0x1000", "0x1004"]], "Value": [3, 0.5]}
     return [
+        *([_rich_instructions()] if declared else []),  # of two such blocks, the first is read
         *operator_bin.simulator_blocks(declared=declared, slices=slices),
+        operator_bin.block(14, {"Cacheline Records": [{"Cacheline Id": 0, "Hit": requests, "Miss": requests}]}),
+        operator_bin.block(15, {"top_stall_reason_table": {"IBuf_Empty": 5, "Nop_Cycles": 70}}),
         *operator_bin.vector_blocks((100.0, 120.0)),
         operator_bin.roofline_block(),
         operator_bin.core_load_block("vector" if declared else "mix", cores),
@@ -96,6 +122,27 @@ def text_export(folder: Path) -> Path:
     for stem, lines in tables.items():
         (profile / f"ASCEND_PROFILER_OUTPUT/{stem}.csv").write_text("\n".join([*lines, ""]))
     return profile
+
+
+def stream(rng: Random, layout: Layout) -> tuple[str, bytes]:
+    """A file of any declared kind of record, with small numbers and times within the run, and its name."""
+    name = re.sub(r"\(\?:(\w+)[^)]*\)\??", r"\1", layout.file).partition("|")[0]
+    name = re.sub(r"\\d\+|\[01\]", "0", name).replace("\\", "")
+    records = np.zeros(6, layout.dtype)
+    on_host = "aging." in name
+    tick = raw_capture.host_tick if on_host else raw_capture.device_tick
+    for field in layout.dtype.names or ():
+        column = records[field]
+        if column.dtype.kind in "ui":
+            timed = field.endswith(("tick", "begin", "end")) and column.itemsize == 8
+            values = [tick(rng.randrange(200)) if timed else rng.randrange(4) for _ in range(column.size)]
+            column[...] = np.reshape(values, column.shape)
+    if layout.tag and layout.tag.values:
+        records[layout.tag.field] = rng.choices(sorted(layout.tag.values), k=len(records))
+    if layout.magic:
+        for start in range(layout.magic.offset, records.nbytes, records.itemsize):
+            struct.pack_into("<H", records.view(np.uint8).data, start, layout.magic.value)
+    return f"{'host' if on_host else 'device_0'}/data/{name}.slice_0", records.tobytes()
 
 
 def capture(folder: Path, chip: int) -> Path:

@@ -1,10 +1,13 @@
 """What is fuzzed. Each target makes one input from a random generator, runs it, and says whether it was accepted."""
 
+import asyncio
+import contextlib
 import csv
 import gzip
 import io
 import json
 import shutil
+import sqlite3
 import struct
 from collections.abc import Awaitable, Callable
 from pathlib import Path
@@ -12,22 +15,28 @@ from random import Random
 
 import msgspec
 
+import npu_insight
 from benchmarks import requests
 from benchmarks.fuzz import asking, mutate, seeds
+from benchmarks.fuzz.crowds import CROWDS
 from benchmarks.fuzz.seeds import Files
 from benchmarks.fuzz.session import Session
 from benchmarks.requests import Scene
-from npu_insight.errors import InputError
+from npu_insight.errors import InputError, InsightError
+from npu_insight.exporting.vendor import export_captures
 from npu_insight.parsers.raw.catalogue import LAYOUTS
+from npu_insight.parsers.raw.layout import Layout
 from npu_insight.parsers.raw.records import decoded, holdings
 from npu_insight.parsers.trace.document import Document, FormatError, read_header
 from npu_insight.parsers.trace.events import Event, EventReader
 from npu_insight.protocol.registry import COMMANDS
+from npu_insight.reports.render import terminal
 from npu_insight.storage.health import Health
 from tests.inputs import operator_bin, profiler_db
 
 INPUT = Path("input")
 _TABLES = [name for name in requests.MODEL if name.startswith(("Memory", "operator", "advisor")) or "kernel" in name]
+_DRAWING = ["unit/threadDetail", "unit/flows", "unit/threads"]
 _QUESTIONS = 14
 _REQUESTS_PER_PROFILE = 250
 
@@ -48,9 +57,12 @@ class Targets:
         root = Path("sound").absolute()
         self.kernel = operator_bin.write(root / "kernel", *seeds.kernel_blocks(True))
         self.export = seeds.text_export(root / "text")
-        self.captures = [seeds.files_of(seeds.capture(root / f"PROF_{chip}", chip)) for chip in (1, 4, 5, 15)]
+        self.captures = {
+            chip: seeds.files_of(seeds.capture(root / f"PROF_{chip}", chip)) for chip in (0, 1, 4, 5, 7, 9, 15)
+        }
         self.export_files = seeds.files_of(root / "text")
-        self.profiles = [self.export, self.kernel, profiler_db.write_database(root / "database"), root / "PROF_5"]
+        self.database_file = profiler_db.write_database(root / "database")
+        self.profiles = [self.export, self.kernel, self.database_file, root / "PROF_5"]
         self.scene: Scene | None = None
 
     async def _import(self, rng: Random, path: Path, commands: list[str], baseline: Path | None = None) -> bool:
@@ -62,6 +74,8 @@ class Targets:
             await self.session.ask("global/setBaseline", {"filePath": str(rng.choice([baseline, path]))})
         await asking.draw(self.session, scene, 3)
         await asking.ask_some(self.session, scene, rng.sample(commands, min(_QUESTIONS, len(commands))), compare)
+        if rng.random() < 0.3:
+            await asyncio.to_thread(_report, path, baseline if compare else None)
         return True
 
     async def bin(self, rng: Random, number: int) -> bool:
@@ -72,7 +86,9 @@ class Targets:
         for at in rng.sample(range(len(blocks)), min(len(blocks), 3)):
             blocks[at] = _mutated_block(rng, blocks[at])
         data = mutate.in_bytes(rng, b"".join(blocks)) if action > 0.9 else b"".join(blocks)
-        return await self._import(rng, operator_bin.write(INPUT, data).absolute(), [*requests.KERNEL], self.kernel)
+        return await self._import(
+            rng, operator_bin.write(INPUT, data).absolute(), [*requests.KERNEL, *_DRAWING], self.kernel
+        )
 
     async def trace(self, rng: Random, number: int) -> bool:
         if rng.random() < 0.5:
@@ -110,18 +126,43 @@ class Targets:
         return await self._import(rng, write(INPUT, files), [*_TABLES, "systemView/overall"], self.export)
 
     async def capture(self, rng: Random, number: int) -> bool:
-        files = dict(rng.choice(self.captures))
-        for name in rng.sample(sorted(files), rng.choice([1, 2, 4])):
-            if rng.random() < 0.08:
+        files, added = self._capture_with(rng, rng.sample([*LAYOUTS.values()], 8))
+        streams = [name for name in files if ".slice_" in name]
+        for name in dict.fromkeys([*added[:4], *rng.sample(streams, 3), rng.choice([*files])]):
+            if rng.random() < 0.05:
                 del files[name]
             else:
                 files[name] = _mutated_capture_file(rng, name, files[name])
-        return await self._import(rng, write(INPUT, files), [*requests.TIMELINE, *requests.MODEL])
+        path = write(INPUT, files)
+        if rng.random() < 0.3:
+            with contextlib.suppress(InputError):
+                await asyncio.to_thread(export_captures, path, write(Path("exported"), {}), Health())
+        return await self._import(rng, path, [*requests.TIMELINE, *requests.MODEL])
+
+    def _capture_with(self, rng: Random, layouts: list[Layout]) -> tuple[Files, list[str]]:
+        """A capture from a chip that has the first kind, with more records of each kind, and their files' names."""
+        files = dict(self.captures[rng.choice([chip for chip in self.captures if chip in layouts[0].chips])])
+        for old, new in (b'"version": "1.0"', b'"version": "2.0"'), (b"task-based", b"sample-based"):
+            if rng.random() < 0.2:
+                files = {name: data.replace(old, new) for name, data in files.items()}
+        added = dict(seeds.stream(rng, layout) for layout in layouts)
+        return files | {name: files.get(name, b"") + data for name, data in added.items()}, [*added]
+
+    async def database(self, rng: Random, number: int) -> bool:
+        path = write(INPUT, {self.database_file.name: self.database_file.read_bytes()}) / self.database_file.name
+        with contextlib.closing(sqlite3.connect(path, isolation_level=None)) as database:
+            for _ in range(3):
+                with contextlib.suppress(sqlite3.Error):  # a key would repeat, or the table has gone
+                    _change_database(rng, database)
+        return await self._import(rng, path, [*requests.TIMELINE, *requests.MODEL], self.database_file)
+
+    async def crowd(self, rng: Random, number: int) -> bool:
+        path = write(INPUT, [*CROWDS.values()][number % len(CROWDS)](rng.randrange(500, 3000)))
+        return await self._import(rng, path, [*requests.TIMELINE, *requests.KERNEL, *requests.MODEL])
 
     async def records(self, rng: Random, number: int) -> bool:
         """One stream of a capture, decoded as `npu-insight records` does."""
-        sound = rng.choice(self.captures)
-        name = rng.choice([name for name in sound if ".slice_" in name])
+        sound, (name,) = self._capture_with(rng, [rng.choice([*LAYOUTS.values()])])
         folder = name.partition("/")[0]
         files = {key: data for key, data in sound.items() if key.startswith((f"{folder}/info", f"{folder}/sample"))}
         path = write(INPUT, files | {name: _mutated_capture_file(rng, name, sound[name])})
@@ -162,11 +203,20 @@ SHARES: dict[Target, int] = {
     Targets.trace: 20,
     Targets.csv: 15,
     Targets.capture: 15,
-    Targets.splitter: 250,
+    Targets.database: 9,
+    Targets.crowd: 1,
+    Targets.splitter: 240,
     Targets.records: 130,
     Targets.requests: 550,
 }
 """Inputs in a thousand. An import, with the commands that follow it, takes as long as a hundred requests."""
+
+
+def _report(path: Path, baseline: Path | None) -> None:
+    with contextlib.suppress(InsightError):
+        document = npu_insight.diff(baseline, path) if baseline else npu_insight.open(path).report()
+        msgspec.json.decode(document.to_json())
+        (document.to_html() + terminal.render(document, full=True)).encode()
 
 
 def _mutated_block(rng: Random, block: bytes) -> bytes:
@@ -183,6 +233,21 @@ def _mutated_capture_file(rng: Random, name: str, data: bytes) -> bytes:
     if ".slice_" not in name:
         return mutate.in_json_text(rng, data)
     return mutate.in_bytes(rng, data) if rng.random() < 0.2 else mutate.in_records(rng, data)
+
+
+def _change_database(rng: Random, database: sqlite3.Connection) -> None:
+    table = rng.choice([*profiler_db.TABLES, *["STRING_IDS", "TASK", "PYTORCH_API", "CANN_API"] * 3])
+    rows = database.execute(f"SELECT * FROM {table} LIMIT 1")
+    column = rng.choice(rows.description)[0]
+    rows.close()
+    which = rng.choice(["1", f"rowid % 3 = {rng.randrange(3)}"])
+    wholes = [each for each in mutate.WHOLES if -(2**63) <= each < 2**63]
+    value = rng.choice(rng.choice([wholes, wholes, mutate.TEXTS, [None, None, 0.5, 1e300, float("inf"), b"\xff"]]))
+    if rng.random() < 0.75:
+        database.execute(f"UPDATE {table} SET {column} = ? WHERE {which}", [value])
+    else:
+        drops = [f"DROP TABLE {table}", f"ALTER TABLE {table} DROP {column}", f"DELETE FROM {table} WHERE {which}"]
+        database.execute(rng.choice([*drops, f"INSERT INTO {table} SELECT * FROM {table}"]))
 
 
 def _chrome_trace(rng: Random, repeats: int = 1) -> bytes:
