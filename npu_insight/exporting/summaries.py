@@ -68,7 +68,7 @@ def task_time(device: Device) -> Sheet:
 def op_statistic(device: Device) -> Sheet:
     """Operators of no known type are not listed, but count towards the whole."""
     about, task = device.operators.about, device.operators.task
-    counted = (device.tasks.start[task] > device.folder.started) & ~about.core.among("COMMUNICATION", "HCCL_AI_CPU")
+    counted = (device.tasks.start[task] > device.folder.started) & ~about.core.among(*codes.CARRIER_CORES)
     kind, core = about.type[counted].compact(), about.core[counted].compact()
     totals = _Totals(device.tasks.span[task[counted]] / 1000, kind.codes, core.codes)
     kind, core = kind[totals.first], core[totals.first]
@@ -78,7 +78,7 @@ def op_statistic(device: Device) -> Sheet:
 
 
 def communication_statistic(device: Device) -> Sheet:
-    operators = device.communication.operators
+    operators = device.communication.collectives
     operators = operators[operators.start >= device.folder.started]
     kind = operators.type.compact()
     totals = _Totals((operators.end - operators.start) / 1000, kind.codes)
@@ -87,8 +87,12 @@ def communication_statistic(device: Device) -> Sheet:
 
 
 def api_statistic(capture: Capture) -> Sheet:
-    host, calls, slices = capture.host.folder, capture.host.calls[capture.calls.connections], capture.calls.slices
-    spans = slices.end - slices.start if host.follows_cpp else host.host_clock.span(calls.begin, calls.end)
+    """Where the vendor exports with Python, calls from before collection began are counted too."""
+    host, calls, slices = capture.host.folder, capture.host.calls, capture.calls.slices
+    if host.follows_cpp:
+        calls, spans = calls[capture.calls.connections], (slices.end - slices.start).astype(np.float64)
+    else:
+        spans = host.host_clock.span(calls.begin, calls.end)
     name = calls.name.compact()
     totals = _Totals(spans / 1000, -calls.level, name.codes)
     return {

@@ -16,7 +16,7 @@ from npu_insight.exporting.sheets import duration
 from npu_insight.exporting.vendor import export_captures
 from npu_insight.storage.health import Health
 from tests.inputs.processes import cli
-from tests.inputs.raw_capture import RawCapture, training
+from tests.inputs.raw_capture import ACL, RawCapture, training
 
 
 def rows(folder, kind):
@@ -115,3 +115,13 @@ def test_nanoseconds_are_printed_exactly_and_in_order(values):
         patch.setattr(lines, "BATCH_ROWS", 3)
         lines.write_lines(file, [duration(np.array(values, np.int64)), "\n"])
     assert file.getvalue().decode().splitlines() == [f"{Decimal(value).scaleb(-3):.3f}" for value in values]
+
+
+@pytest.mark.parametrize(("chip", "count"), [(5, "1"), (7, "2")])
+def test_calls_from_before_the_collection_count_where_the_vendor_counts_them(tmp_path, chip, count):
+    made = RawCapture(chip)
+    made.call(ACL, "aclrtMalloc", -20, -10)
+    made.call(ACL, "aclrtMalloc", 10, 20)
+    export_captures(made.write(tmp_path / "PROF_1"), tmp_path / "out", Health())
+    titles, row = rows(tmp_path / "out", "api_statistic")
+    assert row[titles.index("Count")] == count

@@ -16,6 +16,7 @@ TASK_TYPES = {
     "MEMCPY_ASYNC": 5,
     "MAINTENANCE": 6,
     "NOTIFY_WAIT": 14,
+    "NOTIFY_RECORD": 15,
     "FFTS_PLUS": 52,
     "KERNEL_AIVEC": 66,
     "FLIP_TASK": 98,
@@ -169,6 +170,28 @@ class RawCapture:
         payload = struct.pack("<BBQQQ", 0, 4, self.hash("RING"), 256, self.hash(group))
         self.host("aging.compact.hccl_op_info", NODE, 10, end - 0.05, payload)
 
+    def ai_cpu_group(self, group, stream, streams):
+        """A group whose operators run on `stream` of the AI CPU, and send their tasks to `streams`."""
+        payload = struct.pack(f"<Q5I{len(streams)}I", self.hash(group), 8, 0, 0, stream, len(streams), *streams)
+        self.host("unaging.additional.mc2_comm_info", NODE, 12, 1, payload)
+
+    def report(self, kind, at, payload):
+        """A record that the AI CPU wrote."""
+        self.on_device("aicpu.data", 256, struct.pack("<HHIIIQ", 0x5A5A, 6000, kind, 1, 0, device_tick(at)) + payload)
+
+    def sent(self, at, name, group, stream, task, size=0):
+        """The report of one task that the AI CPU sent; the record's second entry is empty."""
+        ids = struct.pack("<3Q4I2Q", self.hash(name), 0, self.hash(group), 0, 1, 8, 0, 7, device_tick(at))
+        self.report(13, at, ids + struct.pack("<d3Q2I2H5B", 1.5, 0, 0, size, task, 0, stream, 0, 0, 4, 1, 0, 255))
+
+    def expanded(self, at, group, stream, task):
+        """The report that a task of the AI CPU is expanding one of the host's collectives."""
+        self.report(10, at, struct.pack("<BBQQQIHI", 2, 4, self.hash("RING"), 256, self.hash(group), 8, stream, task))
+
+    def main_task(self, at, kernel, task, is_last):
+        """`kernel` and `task` are each a stream and a task id."""
+        self.report(12, at, struct.pack("<5H", *self._ids(*kernel), *self._ids(*task), is_last))
+
     def mark(self, begin, end, message, mark=None, segment=0):
         head = struct.pack("<HHIHH4Ii", mark is not None, segment, 0, 0, 0, 4321, self.thread, 0, 2, 0)
         times = struct.pack("<5Qi", 0, host_tick(begin), host_tick(end), mark or 0, self.hash("default"), 0)
@@ -216,6 +239,47 @@ class RawCapture:
             f"clock_monotonic_raw: {MONOTONIC}\ncntvct: {HOST_TICK}\ncntvct_diff: 0\n",
         }
         return files | ({} if device is None else {"dev_start.log": f"clock_monotonic_raw: 9\ncntvct: {DEVICE_TICK}\n"})
+
+
+def fused_collectives(made):
+    """Two kernels that compute while the AI CPU communicates for them, on a main stream 20 and a further stream 21."""
+    made.ai_cpu_group("tp", 9, [20, 21])
+    for nth, at in enumerate((200, 300)):
+        kernel, first = 40 + nth, 1000 + 10 * nth
+        made.operator("MatmulAllReduce", 40 + 10 * nth, at + 10, at + 30, task=50 + nth, kind="MatmulAllReduce")
+        about = {"kind": "MatmulAllReduceMc2AicpuKernel", "launched": "KERNEL_AICPU", "core": "AI_CPU"}
+        made.operator("MatmulAllReduceMc2AicpuKernel", 45 + 10 * nth, at, at + 60, 9, kernel, **about)
+        tasks = [("Notify_Wait", 20, 5, 20, 20), ("Memcpy", 21, 22, 32, 11), ("Notify_Record", 20, 40, 50, 6)]
+        for task, (name, stream, begin, end, entry) in enumerate(tasks, first):
+            made.ran(at + begin, at + end, stream, task, entry)
+            made.sent(at + 2, name, "tp", stream, task, size=20_000 * (name == "Memcpy"))
+    return made
+
+
+def expanded_collective(made):
+    """A collective that the host leaves to the AI CPU, which runs it on a main stream 30 and a further stream 31."""
+    made.ai_cpu_group("dp", 10, [30, 31])
+    for at, task, kind, end in (71, 61, "NOTIFY_RECORD", 402), (77, 62, "NOTIFY_WAIT", 470):
+        made.launch(at, 7, task, kind)
+        made.transfer(at + 0.2, kind.title(), "dp")
+        made.call(HCCL, "master", at - 0.5, at + 0.5, "hcom_allGather_")
+        made.ran(400 + 3 * (task - 61), end, 7, task, entry=7)
+    about = {"kind": "allgatherAicpuKernel", "launched": "KERNEL_AICPU", "core": "AI_CPU"}
+    made.operator("allgatherAicpuKernel", 73, 405, 420, 10, 60, **about)
+    made.collective(70, 79, "hcom_allGather_", "dp")
+    made.expanded(406, "dp", 10, 60)
+    made.main_task(407, (10, 60), (30, 2000), False)
+    made.main_task(419, (10, 60), (30, 2003), True)
+    tasks = [
+        ("Notify_Wait", 30, 408, 410),
+        ("Memcpy", 31, 425, 445),
+        ("Memcpy", 30, 430, 440),
+        ("Notify", 30, 450, 460),
+    ]
+    for task, (name, stream, begin, end) in enumerate(tasks, 2000):
+        made.ran(begin, end, stream, task, entry=11)
+        made.sent(410, name, "dp", stream, task, size=20_000 * (name == "Memcpy"))
+    return made
 
 
 def training(**options):

@@ -6,8 +6,10 @@ from pathlib import Path
 
 from npu_insight.errors import InputError
 from npu_insight.parsers.raw import chips
+from npu_insight.parsers.raw.ai_cpu_lanes import turn_lanes
 from npu_insight.parsers.raw.call_lanes import CallLanes, call_lanes
-from npu_insight.parsers.raw.catalogue import unknown_streams
+from npu_insight.parsers.raw.catalogue import count_unknown_records, unknown_streams
+from npu_insight.parsers.raw.ccu import ccu_lanes
 from npu_insight.parsers.raw.communication_lanes import communication_lanes
 from npu_insight.parsers.raw.device import Device
 from npu_insight.parsers.raw.dpu import dpu_lanes
@@ -62,6 +64,8 @@ class Capture:
         """Its flows start at slices of `host_tracks`."""
         yield from task_lanes(self.host, device, self.calls)
         yield from communication_lanes(self.host, device, self.calls)
+        yield from turn_lanes(self.host, device)
+        yield from ccu_lanes(self.host, device)
         yield overlap_lanes(device)
         yield from (block_lanes(self.host, device), fusion_lanes(device.folder))
         yield from step_lanes(device.folder)
@@ -74,6 +78,7 @@ class Capture:
         """Once all is decoded, name the files of the host and of these devices that played no part."""
         unknown, unused = [], []
         for folder in dict.fromkeys([self.host.folder, *devices]):
+            count_unknown_records(folder)
             unknown += unknown_streams(folder)
             unused += [name for name in folder.streams if name not in folder.streams_read and name not in unknown]
         health = self.host.folder.health

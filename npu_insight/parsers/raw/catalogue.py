@@ -24,6 +24,7 @@ RECOGNISED = [layout for layout in LAYOUTS.values() if layout is not host_detail
 
 _TEXT_FILES = (dictionaries.HASH_FILE, dictionaries.TYPE_FILE, network.FILES)
 _TRACK_HEADER_BYTES = 4
+_NAMED_TAGS = 10
 
 
 def read_kind(folder: Folder, layout: Layout) -> Iterator[tuple[str, Records]]:
@@ -38,6 +39,16 @@ def unknown_streams(folder: Folder) -> list[str]:
     """The folder's byte streams that nothing here can decode."""
     known = {stream for layout in LAYOUTS.values() for stream in layout.streams(folder)}
     return [name for name in folder.streams if name not in known and not re.fullmatch("|".join(_TEXT_FILES), name)]
+
+
+def count_unknown_records(folder: Folder) -> None:
+    """Count the records that no layout describes, in the streams that were read."""
+    for stream, counts in folder.tags_seen.items():
+        tags = [layout.tag for layout in LAYOUTS.values() if layout.tag and stream in layout.streams(folder)]
+        known = {value for tag in tags for value in tag.values}
+        unknown = {tag: count for tag, count in counts.items() if tag not in known}
+        detail = f"{folder.path.name}/data/{stream}: kind {', '.join(map(str, list(unknown)[:_NAMED_TAGS]))}"
+        folder.health.count("records of an unknown kind skipped", sum(unknown.values()), detail)
 
 
 def _captured_operators(folder: Folder, stream: str) -> Records:

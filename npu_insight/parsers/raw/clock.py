@@ -6,9 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from npu_insight.parsers.raw.keys import distinct
+
 Ticks = NDArray[np.integer[Any]]
 _LIMIT_NS = 2**58
 """Nine years. A tick further from its anchor is damaged, and is held here so that no difference overflows."""
+_EXACT_NS = 10**11
+"""Below this, a float holds far more than the ps."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,21 @@ class Clock:
     def monotonic(self, ticks: Ticks) -> NDArray[np.float64]:
         """Monotonic ns as a float. The vendor times tasks through it, so this gives its figures to the last digit."""
         return self._elapsed(ticks) + self.anchor_ns
+
+    def monotonic_by_digits(self, ticks: Ticks) -> NDArray[np.float64]:
+        """The same as the vendor's C++ library gives it: to the ps, then summed from the lowest decimal digit up.
+
+        Each sum rounds, by up to a ns on a host that has been up for months.
+        """
+        elapsed = self._elapsed(ticks)
+        whole = np.floor(elapsed)
+        carry, low = np.divmod(whole.astype(np.int64) + self.anchor_ns, _EXACT_NS)
+        total: NDArray[np.float64] = low + np.round(elapsed - whole, 3)
+        highs, high = distinct(carry)
+        for place in 10 ** np.arange(len(str(highs.max(initial=0)))):
+            total += (highs.clip(0) // place % 10 * float(place * _EXACT_NS))[high]
+        total += (highs.clip(max=0) * float(_EXACT_NS))[high]
+        return total
 
     def _elapsed(self, ticks: Ticks) -> NDArray[np.float64]:
         return (self._since_anchor(ticks) * 1000.0 / self.mhz).clip(-_LIMIT_NS, _LIMIT_NS)

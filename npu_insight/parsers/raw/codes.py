@@ -1,6 +1,8 @@
 """What the numeric codes in records stand for, spelled as in the vendor's exports."""
 
 NOT_AVAILABLE = "N/A"
+CARRIER_CORES = ("COMMUNICATION", "HCCL_AI_CPU")
+"""The cores of the kernels that were launched within a communication call."""
 NONE = 2**32 - 1
 """Stands for no model and for no context."""
 

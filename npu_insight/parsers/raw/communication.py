@@ -7,7 +7,17 @@ import numpy as np
 from npu_insight.parsers.raw import codes
 from npu_insight.parsers.raw.folder import Folder
 from npu_insight.parsers.raw.host import Host
-from npu_insight.parsers.raw.keys import Ints, grouped, ints, last_match, occurrence, order_by, pick, starts_of_runs
+from npu_insight.parsers.raw.keys import (
+    Ints,
+    Mask,
+    grouped,
+    ints,
+    last_match,
+    occurrence,
+    order_by,
+    pick,
+    starts_of_runs,
+)
 from npu_insight.parsers.raw.layout import Layout, Records
 from npu_insight.parsers.raw.layouts.host import HCCL_INFO, HCCL_OP_INFO, NODE_BASIC_INFO
 from npu_insight.parsers.raw.rows import Rows
@@ -31,6 +41,10 @@ class CommunicationOperators(Rows):
     data_type: Text
     algorithm: Text
     count: Ints
+    relay_retry: Ints
+    """Bit 0 if it was relayed through another rank, and bit 1 if it was retried."""
+    is_fused: Mask
+    """Whether the AI CPU ran it for a kernel that computes meanwhile (MC2)."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +59,9 @@ class Transfers(Rows):
     group: Text
     info: Ints
     """The row of its `hccl_info` record, or -1."""
+    plane: Ints
+    """-1 without such a record."""
+    is_fused: Mask
 
 
 @dataclass(frozen=True)
@@ -52,6 +69,11 @@ class Communication:
     operators: CommunicationOperators
     transfers: Transfers
     infos: Records
+
+    @property
+    def collectives(self) -> CommunicationOperators:
+        """The operators that the host called. A fused one is listed in the tables as its kernel."""
+        return self.operators[~self.operators.is_fused]
 
 
 def read_communication(host: Host, device: Folder, tasks: Tasks) -> Communication:
@@ -65,19 +87,11 @@ def read_communication(host: Host, device: Folder, tasks: Tasks) -> Communicatio
     run = occurrence(node, tasks.run.stream, tasks.run.task, tasks.batch, tasks.run.context) + 1
     operator, first = grouped(node, run)
     called = host.calls.item_name[node]
-    ordinal = _ordinals(device, tasks, group, called)
-
-    # An operator spans its tasks on the master stream.
-    start, end = np.full(len(first), np.iinfo(np.int64).max), np.zeros(len(first), np.int64)
     master = host.calls.type_name[launch.communication_call].among("master")
-    np.minimum.at(start, operator[master], tasks.start[master])
-    np.maximum.at(end, operator[master], tasks.end[master])
-    parts = zip(
-        called[first].tolist(), group[first].tolist(), ordinal[first].tolist(), run[first].tolist(), strict=True
-    )
+    start, end = spans(tasks[master], operator[master], len(first))
     basics, basic = _of_nodes(host, NODE_BASIC_INFO, node[first])
     operators = CommunicationOperators(
-        Text.of([f"{name}_{hashed[-3:]}_{nth}_{times}" for name, hashed, nth, times in parts]),
+        numbered_names(device, tasks, called, group, run, first),
         host.names.names(basics["type_name"]).pick(basic),
         group[first],
         start,
@@ -88,8 +102,27 @@ def read_communication(host: Host, device: Folder, tasks: Tasks) -> Communicatio
         Text.coded(codes.HCCL_DATA_TYPES, details["data_type"]).pick(detail[first]),
         host.names.names(details["algorithm_name"]).pick(detail[first]),
         pick(ints(details["count"]), detail[first]),
+        pick(ints(details["relay_retry"]), detail[first], 0),
+        np.zeros(len(first), bool),
     )
-    return Communication(operators[end >= start], Transfers(rows, operator, called, group, info), infos)
+    plane = ints(pick(infos["plane"].astype(np.int32), info))
+    transfers = Transfers(rows, operator, called, group, info, plane, np.zeros(len(rows), bool))
+    return Communication(operators[end >= start], transfers, infos)
+
+
+def spans(main: Tasks, operator: Ints, operators: int) -> tuple[Ints, Ints]:
+    """An operator spans its tasks on the main stream. One that has none ends before it starts."""
+    start, end = np.full(operators, np.iinfo(np.int64).max), np.zeros(operators, np.int64)
+    np.minimum.at(start, operator, main.start)
+    np.maximum.at(end, operator, main.end)
+    return start, end
+
+
+def numbered_names(device: Folder, tasks: Tasks, called: Text, group: Text, run: Ints, rows: Ints) -> Text:
+    """The names of these tasks' operators, each with its group, its place in the group and its run."""
+    columns = (called, group, _ordinals(device, tasks, group, called), run)
+    parts = zip(*(column[rows].tolist() for column in columns), strict=True)
+    return Text.of([f"{name}_{hashed[-3:]}_{nth}_{times}" for name, hashed, nth, times in parts])
 
 
 def _described_tasks(host: Host, tasks: Tasks, infos: Records) -> tuple[Ints, Ints]:

@@ -10,13 +10,14 @@ from npu_insight.parsers.raw.call_lanes import CallLanes
 from npu_insight.parsers.raw.communication import Transfers
 from npu_insight.parsers.raw.device import Device
 from npu_insight.parsers.raw.host import Host
-from npu_insight.parsers.raw.keys import Ints, order_by, pick, starts_of_runs
+from npu_insight.parsers.raw.keys import Ints, Mask, order_by, starts_of_runs
 from npu_insight.parsers.raw.layout import Records
 from npu_insight.parsers.raw.metrics import Floats, quotient
 from npu_insight.parsers.raw.tasks import Tasks
 from npu_insight.parsers.raw.text import Text
 from npu_insight.parsers.raw.tracks import COMMUNICATION, Column, Slices, Track, device_process
 
+YES_NO = {0: "no", 1: "yes"}
 RDMA_PAYLOAD = 1
 TASKS_AFTER_PAYLOAD, TASKS_AFTER_SENT_PAYLOAD = 4, 2
 """A transfer by RDMA is over only with the notifications that follow it: fewer of them in a send or receive."""
@@ -24,8 +25,9 @@ TASKS_AFTER_PAYLOAD, TASKS_AFTER_SENT_PAYLOAD = 4, 2
 
 def communication_lanes(host: Host, device: Device, calls: CallLanes) -> Iterator[Track]:
     operators, transfers = device.communication.operators, device.communication.transfers
-    plane = pick(device.communication.infos["plane"].astype(np.int32), transfers.info).astype(np.int64)
-    first_thread, names = _threads(host, transfers.group, plane)
+    titles = [_titles(host, each.group, each.is_fused) for each in (transfers, operators)]
+    planes = np.concatenate([transfers.plane, np.full(len(operators), -1)])
+    first_thread, names = _threads(Text.joined(titles).compact(), planes)
     process = device_process(device.folder, "Communication", COMMUNICATION)
     args: dict[str, Column] = {
         "rank_size": operators.ranks,
@@ -34,31 +36,37 @@ def communication_lanes(host: Host, device: Device, calls: CallLanes) -> Iterato
         "data_type": operators.data_type,
         "alg_type": operators.algorithm,
         "count": operators.count,
+        "relay": Text.coded(YES_NO, operators.relay_retry & 1),
+        "retry": Text.coded(YES_NO, operators.relay_retry >> 1 & 1),
     }
-    thread = first_thread[operators.group.codes]
+    thread = first_thread[len(transfers) :]
     slices = Slices(process, thread, names.__getitem__, operators.name, operators.start, operators.end, args)
     yield slices
     yield calls.flows_to(slices, operators.connection)
 
-    shown = (plane >= 0) & (not host.folder.is_level_0)
-    transfers, plane = transfers[shown], plane[shown]
+    shown = (transfers.plane >= 0) & (not host.folder.is_level_0)
+    transfers, thread = transfers[shown], (first_thread[: len(transfers)] + transfers.plane + 1)[shown]
     tasks, infos = device.tasks[transfers.task], device.communication.infos[transfers.info]
-    name, thread = host.names.names(infos["name"]), first_thread[transfers.group.codes] + plane + 1
+    name = host.names.names(infos["name"])
     args = _transfer_args(tasks, infos, name, _bandwidths(transfers, tasks, infos))
     yield Slices(process, thread, names.__getitem__, name, tasks.start, tasks.end, args)
 
 
-def _threads(host: Host, group: Text, plane: Ints) -> tuple[Ints, dict[int, str]]:
-    """The thread of each group's operators, by the group's code, and the names of all threads."""
+def _titles(host: Host, group: Text, is_fused: Mask) -> Text:
+    """The name of each row's lane of operators. A group's fused collectives have lanes of their own."""
+    named = group.map(lambda hashed: "" if hashed == codes.NOT_AVAILABLE else f"Group {host.names.name(int(hashed))} ")
+    return named.followed_by(Text(is_fused.astype(np.int32), ["Communication", "Aicpu Communication"]))
+
+
+def _threads(group: Text, plane: Ints) -> tuple[Ints, dict[int, str]]:
+    """The thread of the operators of each row's group, and the names of all threads."""
     first_thread, names, free = np.zeros(len(group.values), np.int64), {}, 0
     for (code,), rows in sorted(groups(group.codes), key=lambda each: each[1][0]):
-        hashed, planes = group.values[code], np.unique(plane[rows].clip(0)).tolist()
-        known = hashed != codes.NOT_AVAILABLE
-        first_thread[code] = free
-        names[free] = f"Group {host.names.name(int(hashed))} Communication" if known else "Communication"
+        planes = np.unique(plane[rows].clip(0)).tolist()
+        first_thread[code], names[free] = free, group.values[code]
         names |= {free + 1 + number: f"Plane {number}" for number in planes}
         free += max(planes) + 2
-    return first_thread, names
+    return first_thread[group.codes], names
 
 
 def _transfer_args(tasks: Tasks, infos: Records, name: Text, bandwidth: Floats) -> dict[str, Column]:
@@ -83,8 +91,8 @@ def _transfer_args(tasks: Tasks, infos: Records, name: Text, bandwidth: Floats) 
 def _bandwidths(transfers: Transfers, tasks: Tasks, infos: Records) -> Floats:
     """Bytes per ns. Consecutive RDMA payloads share one figure, which runs until their last notification."""
     bandwidth = quotient(infos["bytes"], tasks.span)
-    order = order_by(transfers.operator, infos["plane"])
-    lane = np.cumsum(starts_of_runs(transfers.operator[order], infos["plane"][order]))
+    order = order_by(transfers.operator, transfers.plane)
+    lane = np.cumsum(starts_of_runs(transfers.operator[order], transfers.plane[order]))
     is_payload = infos["rdma"][order] == RDMA_PAYLOAD
     first = np.flatnonzero(starts_of_runs(lane, is_payload))
     lengths = np.diff(first, append=len(order))

@@ -5,6 +5,8 @@ from functools import cached_property
 import numpy as np
 
 from npu_insight.parsers.raw import codes
+from npu_insight.parsers.raw.ai_cpu import Reports
+from npu_insight.parsers.raw.ai_cpu_communication import AiCpuCommunication
 from npu_insight.parsers.raw.communication import read_communication
 from npu_insight.parsers.raw.folder import Folder
 from npu_insight.parsers.raw.host import Host
@@ -19,9 +21,16 @@ class Device:
 
     def __init__(self, host: Host, folder: Folder) -> None:
         self.folder = folder
-        self.tasks = read_tasks(host, folder)
+        self.reports = Reports(host, folder)
+        self.tasks = read_tasks(host, folder, self.reports)
         self.operators = find_operators(host, folder, self.tasks)
-        self.communication = read_communication(host, folder, self.tasks)
+        self._driven = AiCpuCommunication(host, folder, self.tasks, self.operators, self.reports)
+        self.communication = self._driven.added_to(read_communication(host, folder, self.tasks))
+
+    def computing(self) -> Ints:
+        """The tasks of the operators that compute, as opposed to those that only carry communication."""
+        carries = self.operators.about.name.test(lambda name: name.endswith(("AivKernel", "AicpuKernel")))
+        return self.operators.task[~(carries | self._driven.on_own_streams())]
 
     @cached_property
     def operator_of_task(self) -> Ints:

@@ -30,6 +30,8 @@ class Folder:
         named = DEVICE_NAME.fullmatch(path.name)
         self.device = int(named[1]) if named else None
         self.streams_read: set[str] = set()
+        self.tags_seen: dict[str, dict[int, int]] = {}
+        """For each stream that was read and mixes several kinds, how many records carry each tag."""
         self._counted: set[tuple[str, str]] = set()
 
     def count_once(self, what: str, number: int, stream: str) -> None:

@@ -20,7 +20,7 @@ HIDDEN_CORES = ("WRITE_BACK", "INVALID", "HCCL_AI_CPU")
 
 def kernel_table(host: Host, device: Device) -> pa.Table:
     """Rows of `KERNELS`. The kernels of a communication operator give way to it, unless they ran on vector cores."""
-    operators, collectives = device.operators, device.communication.operators
+    operators, collectives = device.operators, device.communication.collectives
     pmu = read_pmu(host, device.folder, device.tasks, operators)  # first, as its records take the most memory
     about, run = operators.about, device.tasks.run
     is_carrier = about.core.among("COMMUNICATION") & ~about.name.test(lambda name: name.endswith("AivKernel"))

@@ -112,6 +112,13 @@ def as_of(key: Key, time: NDArray[Any], wanted: Key, when: NDArray[Any]) -> Ints
     return np.where(keys[rows] == sought, rows, -1)
 
 
+def nearest(key: Key, time: Ints, wanted: Key, when: Ints) -> Ints:
+    """For each wanted key, its row whose time is closest to `when`."""
+    before, after = as_of(key, time, wanted, when), as_of(key, -time, wanted, -when)
+    is_later = (before < 0) | (after >= 0) & (pick(time, after) - when < when - pick(time, before))
+    return np.where(is_later, after, before)
+
+
 def spread(counts: Ints) -> tuple[Ints, Ints]:
     """For rows that each hold `counts` items: every item's row, and its place within that row."""
     rows = np.repeat(np.arange(len(counts)), counts)

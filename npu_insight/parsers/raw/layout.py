@@ -43,10 +43,13 @@ class Tag:
     mask: int | None = None
     negated: bool = False
 
+    def of(self, records: Records) -> NDArray[Any]:
+        """Each record's tag."""
+        return np.ascontiguousarray(records[self.field]) if self.mask is None else records[self.field] & self.mask
+
     def matches(self, records: Records) -> NDArray[np.bool_]:
         """Which of the records carry this tag."""
-        found = np.ascontiguousarray(records[self.field]) if self.mask is None else records[self.field] & self.mask
-        hit = np.zeros(len(records), bool)
+        found, hit = self.of(records), np.zeros(len(records), bool)
         for value in self.values:
             hit |= found == value
         return ~hit if self.negated else hit

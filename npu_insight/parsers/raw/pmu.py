@@ -27,7 +27,7 @@ FFTS_CUBE, FFTS_PLUS, FFTS_MIXED_CUBE = 0, 4, 5
 SUBTASK_CUBE, SUBTASK_MIXED_CUBE, SUBTASK_MIXED_VECTOR = 0, 6, 7
 NOT_ON_CUBE = re.compile(r"vec|ub_(read|write)_bw(?!_scalar)|l0c_(read|write)_bw\(")
 NOT_ON_VECTOR = re.compile(r"mac_|mte1_|fixpipe_|cube_fops|l1_|l0[ab]_|l0c_\w+_cube")
-NOT_ON_310B = re.compile(r"vec_(?!exe)|(ub_read|ub_write|l0c_write|l2_write)_bw\(")
+NOT_ON_310B = re.compile(r"vec_(?!exe)|(ub_read|ub_write|l0c_write)_bw\(")
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,10 @@ def read_pmu(host: Host, device: Folder, tasks: Tasks, operators: Operators) -> 
         return Pmu({}, measured)
     columns = _one_core(device, *sides) if len(sides) == 1 else _two_cores(device, *sides)
     duration = (tasks.end - tasks.start if device.follows_cpp else tasks.span)[operators.task]
-    return Pmu(columns | _bounds(device, columns, duration), measured)
+    columns |= _bounds(device, columns, duration)
+    if device.chip in chips.A310B:
+        columns |= {name: np.full(len(measured), np.nan) for name in columns if NOT_ON_310B.match(name)}
+    return Pmu(columns, measured)
 
 
 class _Reader:
@@ -176,9 +179,7 @@ def _metrics(device: Folder, side: Side, prefix: str) -> dict[str, Floats]:
 
 
 def _one_core(device: Folder, side: Side) -> dict[str, NDArray[Any]]:
-    found = _metrics(device, side, "ai_core")
-    if device.chip in chips.A310B:
-        found |= {name: np.full(len(side.cycles), np.nan) for name in found if NOT_ON_310B.match(name)}
+    found = {name: values for name, values in _metrics(device, side, "ai_core").items() if not name.startswith("l2_")}
     return {"aicore_time(us)": side.time_us, "total_cycles": side.cycles, **found}
 
 

@@ -1,17 +1,16 @@
 """When tasks ran, from the start and end records in a device's logs."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from npu_insight.parsers.raw import chips, codes
-from npu_insight.parsers.raw.catalogue import LAYOUTS
 from npu_insight.parsers.raw.folder import Folder
 from npu_insight.parsers.raw.host import Host
 from npu_insight.parsers.raw.keys import Ints, Key, Mask, ints, is_sorted, order_by, packed
-from npu_insight.parsers.raw.layout import Layout, Records, func
+from npu_insight.parsers.raw.layout import Records
 from npu_insight.parsers.raw.layouts.device import HWTS_LOG, SUBTASK_LOG, TASK_LOG, TASK_LOG_950, TASK_STATE
 from npu_insight.parsers.raw.rows import Rows
 from npu_insight.parsers.raw.slices import read, read_kinds, select
@@ -44,9 +43,7 @@ def read_runs(host: Host, device: Folder) -> Runs:
         parts = [_hwts_tasks(device), *([_ai_cpu_tasks(device)] if device.chip == FIRST_910 else [])]
     else:
         task_log = TASK_LOG_950 if device.chip in chips.A950 else TASK_LOG
-        tasks, subtasks, others = read_kinds(device, [task_log, SUBTASK_LOG, _others(task_log)])
-        functions = ", ".join(map(str, np.unique(others["word"] & 0x3F)))
-        device.health.count("task log records of an unknown kind skipped", len(others), f"function {functions}")
+        tasks, subtasks = read_kinds(device, [task_log, SUBTASK_LOG])
         parts = [_stars_tasks(host, device, tasks), _subtasks(host, device, subtasks)]
     runs = Runs.joined(parts)
     sound = device.device_clock.is_interval(runs.begin, runs.end)
@@ -64,12 +61,6 @@ def paired(key: Key, tick: NDArray[Any], is_end: Mask) -> tuple[Ints, Ints]:
     starts, ends = order[firsts], order[firsts + 1]
     in_file_order = np.argsort(starts, kind="stable")
     return starts[in_file_order], ends[in_file_order]
-
-
-def _others(log: Layout) -> Layout:
-    """The records in the file of a task log that no layout describes."""
-    tags = [kind.tag for kind in LAYOUTS.values() if kind.file == log.file and kind.chips >= log.chips and kind.tag]
-    return replace(log, tag=replace(func(*(value for tag in tags for value in tag.values)), negated=True))
 
 
 def _runs(device: Folder, key: Key, tick: NDArray[Any], is_end: Mask, kind: Text) -> Runs:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from npu_insight.parsers.raw.folder import Folder
+from npu_insight.parsers.raw.keys import distinct
 from npu_insight.parsers.raw.layout import Layout, Magic, Records
 
 Bytes = NDArray[np.uint8]
@@ -30,6 +31,7 @@ def read_kinds(folder: Folder, layouts: Sequence[Layout], stream: str | None = N
             if stream in (None, name):
                 if (name, size) not in loaded:
                     loaded[name, size] = _whole_records(folder, name, size, layout.magic)
+                    _note_tags(folder, name, layout, loaded[name, size])
                 parts.append(loaded[name, size])
         records = _joined(parts).view(layout.dtype)
         kinds.append(select(records, layout.tag.matches(records)) if layout.tag else records)
@@ -47,6 +49,12 @@ def stream_bytes(folder: Folder, stream: str) -> Bytes:
     """A stream's slices, joined end to end."""
     folder.streams_read.add(stream)
     return _load(list(folder.streams[stream].values()))
+
+
+def _note_tags(folder: Folder, stream: str, layout: Layout, data: Bytes) -> None:
+    if layout.tag and folder.device is not None and stream not in folder.tags_seen:
+        tags, places = distinct(layout.tag.of(data.view(layout.dtype)))
+        folder.tags_seen[stream] = dict(zip(tags.tolist(), np.bincount(places).tolist(), strict=True))
 
 
 def _whole_records(folder: Folder, stream: str, size: int, magic: Magic | None) -> Bytes:

@@ -18,12 +18,14 @@ UNKNOWN_STREAM = 0xFFFF
 STREAM_DESTROYED = 0xFFFF
 
 
-def unpack_ids(host: Host, device: Folder, records: Records, plain: Mask | None = None) -> tuple[Ints, Ints]:
+def unpack_ids(
+    host: Host, device: Folder, records: Records, plain: Mask | None = None, prefix: str = ""
+) -> tuple[Ints, Ints]:
     """The stream and task id in each record. Where streams are expanded, `plain` records never swap theirs.
 
     Ascend 950 does not record the stream.
     """
-    stream, task = ints(records["stream_word"]), ints(records["task_word"])
+    stream, task = ints(records[f"{prefix}stream_word"]), ints(records[f"{prefix}task_word"])
     if device.chip in chips.A950:
         return np.full(len(records), UNKNOWN_STREAM), task << 16 | stream
     if host.has_expanded_streams:

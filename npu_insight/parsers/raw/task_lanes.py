@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from npu_insight.intervals import Intervals, overlap
-from npu_insight.parsers.raw import codes
+from npu_insight.parsers.raw import chips, codes
 from npu_insight.parsers.raw.call_lanes import CallLanes
 from npu_insight.parsers.raw.device import Device
 from npu_insight.parsers.raw.host import Host
@@ -56,7 +56,7 @@ def task_lanes(host: Host, device: Device, calls: CallLanes) -> Iterator[Track]:
             "connection_id": tasks.launch.connection,
         }
         args |= _copy_args(host, tasks) if copies else {}
-        process, thread = hardware_process(device.folder), _logical_streams(host, tasks.run.stream)
+        process, thread = hardware_process(device.folder), logical_streams(host, tasks.run.stream)
         slices = Slices(process, thread, stream_name, name[rows], tasks.start, tasks.end, args)
         yield slices
         yield calls.flows_to(
@@ -65,8 +65,7 @@ def task_lanes(host: Host, device: Device, calls: CallLanes) -> Iterator[Track]:
 
 
 def overlap_lanes(device: Device) -> Slices:
-    tasks, operators, communication = device.tasks, device.operators, device.communication.operators
-    computing = operators.task[~operators.about.name.test(lambda name: name.endswith(("AivKernel", "AicpuKernel")))]
+    tasks, computing, communication = device.tasks, device.computing(), device.communication.operators
     others = ~tasks.launch.type.among(*NOT_BOUNDING_FREE_TIME)
     kinds = overlap(
         Intervals(tasks.start[computing], tasks.end[computing]),
@@ -89,8 +88,10 @@ def overlap_lanes(device: Device) -> Slices:
     )
 
 
-def _logical_streams(host: Host, stream: Ints) -> Ints:
-    """A graph's stream that was split over several physical ones is shown as one."""
+def logical_streams(host: Host, stream: Ints) -> Ints:
+    """A graph's stream that was split over several physical ones is shown as one. A 950 splits none."""
+    if host.folder.chip in chips.A950:
+        return stream
     records = host.read(LOGIC_STREAM_INFO)
     record, nth = spread(np.minimum(ints(records["count"]), records.dtype["streams"].shape[0]))
     row = last_match([records["streams"][record, nth]], [stream])

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from npu_insight.parsers.raw import chips, codes
+from npu_insight.parsers.raw.ai_cpu import Reports
 from npu_insight.parsers.raw.folder import Folder
 from npu_insight.parsers.raw.host import Host
 from npu_insight.parsers.raw.keys import Ints, Mask, last_match, nth_match, occurrence, pick
@@ -36,8 +37,12 @@ class Tasks(Rows):
         """The host's name for the kind of task, unless the device knows better."""
         return self.launch.type.replaced(self.launch.type.among("UNKNOWN", "FFTS_PLUS"), self.run.type)
 
+    def stream_of(self, task: Ints) -> Ints:
+        """The streams of these task ids, which on an Ascend 950 are unique."""
+        return pick(self.run.stream, last_match([self.run.task], [task]), UNKNOWN_STREAM)
 
-def read_tasks(host: Host, device: Folder) -> Tasks:
+
+def read_tasks(host: Host, device: Folder, reports: Reports) -> Tasks:
     runs, launches = read_runs(host, device), read_launches(host, device)
     batch = device_batches(device, runs.stream, runs.task, runs.begin)
     if device.chip in chips.A950:
@@ -47,11 +52,14 @@ def read_tasks(host: Host, device: Folder) -> Tasks:
     # Ids repeat where flips are not recorded: the first to be launched is then the first to run.
     launch = _picked(launches, nth_match(sent, ran, occurrence(*ran, runs.context)))
     if device.chip in chips.A950:
-        runs = replace(runs, stream=launch.stream)
+        streams, ids = reports.ids(reports.sent)
+        sent_to = pick(streams, last_match([ids], [runs.task]), UNKNOWN_STREAM)
+        runs = replace(runs, stream=np.where(launch.stream == UNKNOWN_STREAM, sent_to, launch.stream))
     is_subtask = runs.context != codes.NONE
     has_subtasks = ~is_subtask & (last_match([column[is_subtask] for column in ran], ran) >= 0)
     clock = device.device_clock
-    first, last = clock.monotonic(runs.begin), clock.monotonic(runs.end)
+    monotonic = clock.monotonic_by_digits if device.follows_cpp and device.chip in chips.A910B else clock.monotonic
+    first, last = monotonic(runs.begin), monotonic(runs.end)
     start, end = (np.floor(time).astype(np.int64) + clock.wall_offset for time in (first, last))
     tasks = Tasks(runs, launch, batch, start, end, last - first, has_subtasks)
     return tasks[end >= device.started]

@@ -15,7 +15,7 @@ HOST_SLOT = 31
 
 # The sort indexes of the processes. Sampled counters take the others from 15 to 29.
 MARKS, CANN, DPU = 6, 7, 8
-FUSION, HARDWARE, FREQUENCY, COMMUNICATION, MEMORY, OVERLAP, BLOCKS = 13, 14, 15, 17, 20, 30, 31
+CCU, FUSION, HARDWARE, FREQUENCY, COMMUNICATION, MEMORY, OVERLAP, BLOCKS = 12, 13, 14, 15, 17, 20, 30, 31
 
 Column = NDArray[Any] | Text
 

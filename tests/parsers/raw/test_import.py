@@ -3,6 +3,7 @@ import shutil
 import struct
 
 import orjson
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -148,6 +149,26 @@ async def test_memory(tmp_path, open_card):
     ]
 
 
+@pytest.mark.parametrize(
+    ("file", "size", "record", "kind"),
+    [
+        ("ts_track.data", 40, struct.pack("<BBH", 1, 77, 40), 77),
+        ("ffts_profile.data", 128, struct.pack("<HH", 9 << 6 | 55, 0x6BD3), 55),
+        ("aicpu.data", 256, struct.pack("<HHI", 0x5A5A, 6000, 900), 900),
+    ],
+)
+async def test_records_of_an_unknown_kind_are_counted_in_each_file(tmp_path, open_card, file, size, record, kind):
+    made = training()
+    made.step(90, 0)
+    for _ in range(3):
+        made.on_device(file, size, record)
+    card = await open_card(made.write(tmp_path))
+    assert len(await card.table(KERNELS)) == 3
+    assert card.health().lines(warnings_only=True) == [
+        f"records of an unknown kind skipped: 3 (device_0/data/{file}.0: kind {kind})"
+    ]
+
+
 async def test_what_is_not_known_is_named_and_the_rest_loads(tmp_path, open_card):
     made = training()
     made.on_device("novel.data", 8, b"")
@@ -157,7 +178,7 @@ async def test_what_is_not_known_is_named_and_the_rest_loads(tmp_path, open_card
     assert len(await card.table(KERNELS)) == 3
     assert sorted(card.health().lines()) == [
         "files of an unknown kind skipped: 1 (novel.data.0)",
-        "task log records of an unknown kind skipped: 1 (function 50)",
+        "records of an unknown kind skipped: 1 (device_0/data/stars_soc.data.0: kind 50)",
         "task starts or ends without a partner skipped: 1 (device_0)",
     ]
     made.chip = 99

@@ -1,10 +1,12 @@
 import struct
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from npu_insight.parsers.raw.capture import Capture
+from npu_insight.parsers.raw.clock import Clock
 from npu_insight.parsers.raw.kernels import kernel_table
 from npu_insight.storage.health import Health
 from tests.inputs.raw_capture import ACL, HCCL, MODEL, NONE, RUNTIME, RawCapture, device_tick, ns, tensor
@@ -180,3 +182,27 @@ def test_a_collective_spans_its_master_tasks_and_is_numbered_in_its_group(tmp_pa
     assert kernels(made, tmp_path, "name", "start", "duration", "communication", "stream_id", "model_id") == [
         (f"hcom_allReduce__{group}_{nth}_1", ns(100 + 100 * nth), 30_000, True, None, NONE) for nth in (0, 1)
     ]
+
+
+@given(st.integers(10**12, 2 * 10**16), st.lists(st.integers(0, 10**11), min_size=1, max_size=5))
+def test_times_of_a_910b_are_rounded_as_a_sum_of_their_digits(uptime, ticks):
+    expected = [0.0] * len(ticks)
+    for row, tick in enumerate(ticks):
+        for place, digit in enumerate(str(uptime + 20 * tick)[::-1]):
+            expected[row] += int(digit) * 10.0**place
+    assert Clock(50, 0, uptime, 0).monotonic_by_digits(np.array(ticks)).tolist() == expected
+
+
+def test_a_310b_is_bound_by_a_vector_ratio_that_it_does_not_show(tmp_path):
+    made = RawCapture(7)
+    made.operator("add", 10, 100, 120)
+    made.pmu(101, 119, 2, 1, 10_000, [5000, 2000, 0, 0, 4000, 0, 1, 1])
+    assert kernels(made, tmp_path, "vec_ratio", "memory_bound") == [(None, 0.8)]
+
+
+@pytest.mark.parametrize(("chip", "has_l2"), [(1, False), (4, False), (7, False), (5, True)])
+def test_only_a_910b_measures_its_l2_bandwidth(tmp_path, chip, has_l2):
+    made = RawCapture(chip, metrics="Memory", events="0x15,0x16,0x31,0x32,0xf,0x10,0x12,0x13")
+    made.operator("add", 10, 100, 120)
+    made.pmu(101, 119, 2, 1, 10_000, COUNTERS)
+    assert any("l2_read_bw" in column for column in kernels(made, tmp_path)[0]) == has_l2
