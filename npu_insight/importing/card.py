@@ -77,9 +77,12 @@ class Card:
         """What is known so far, with or without the parts that failed whole."""
         health = Health()
         health.merge(self.profile.health)
+        lost: dict[str, list[Part]] = {}
         for load in self.loads:
             if load.ready:
                 health.merge(load.ready.health)
             elif load.failure and failures:
-                health.count(f"{' and '.join(load.job.parts)} not loaded", 1, str(load.failure))
+                lost.setdefault(str(load.failure), []).extend(load.job.parts)
+        for cause, parts in lost.items():
+            health.count(f"{' and '.join(parts)} not loaded", 1, cause)
         return health

@@ -3,6 +3,7 @@ import pytest
 from npu_insight.handlers.projects.opening import MAX_CARDS_AT_ONCE
 from npu_insight.protocol.client import CommandError
 from tests.inputs import small
+from tests.inputs.profiler_db import write_database
 
 
 async def projects(client):
@@ -119,3 +120,57 @@ async def test_paths_are_checked_and_browsed(client, tmp_path):
     assert [check["result"] for check in checks] == [4, 0, 1, 2]
     folder = await client.call("files/get", path=str(tmp_path))
     assert [each["name"] for each in folder["childrenFolders"]] == ["rank0_ascend_pt", "rank1_ascend_pt"]
+
+
+async def test_pages_are_reset_before_another_project_is_answered(client, tmp_path):
+    await add(client, "a", small.rank(tmp_path / "a", 0))
+    await add(client, "a", small.rank(tmp_path / "a", 1))
+    assert not client.events["module.reset"]
+    await client.call("import/action", projectName="b", path=[str(small.rank(tmp_path / "b", 0))])
+    assert client.events["module.reset"] == [{"reset": True}]
+
+
+async def test_a_cancelled_baseline_takes_its_offset_along(client, tmp_path):
+    await client.open(small.rank(tmp_path / "new", 0, start=1000))
+    await client.set_baseline(small.rank(tmp_path / "old", 0, start=100))
+    await client.wait_for("allPagesSuccess", 3)
+    await client.call("global/cancelBaseline")
+    axis = (await client.wait_for("allPagesSuccess", 4))[-1]
+    assert (axis["minTime"], axis["cardOffsets"]) == ("1000000", [{"cardId": "0", "offset": 0}])
+
+
+async def test_a_whole_project_is_no_baseline(client, tmp_path):
+    await add(client, "old", old := small.rank(tmp_path / "old", 0, start=100))
+    await add(client, "new", small.rank(tmp_path / "new", 0, start=1000))
+    body = await client.call("global/setBaseline", projectName="old", fileType="PROJECT", filePath=str(old))
+    assert "choose one" in body["errorMessage"]
+    assert (await client.call("search/slice", rankId="0", searchContent="op", index=1))["startTime"] == 0
+
+
+async def test_a_damaged_database_is_named_once_and_offered_on_no_page(client, tmp_path):
+    small.rank(tmp_path, 1)
+    small.write(tmp_path / "rank0_ascend_pt/ASCEND_PROFILER_OUTPUT/ascend_pytorch_profiler_0.db", "damaged" * 99)
+    await client.open(tmp_path)
+    assert all(warning.count("ascend_pytorch_profiler_0.db") == 1 for warning in client.warnings)
+    assert [rank["rankId"] for event in client.events["parse/operatorCompleted"] for rank in event["rankList"]] == ["1"]
+    assert not any(event["memoryResult"][0]["hasMemory"] for event in client.events["parse/memoryCompleted"])
+
+
+async def test_late_losses_of_many_ranks_come_as_one_short_message(client, tmp_path):
+    for number in range(MAX_CARDS_AT_ONCE + 1):
+        path = small.rank(tmp_path, number) / "ASCEND_PROFILER_OUTPUT/trace_view.json"
+        path.write_bytes(path.read_bytes()[:-20])
+    body = await client.open(tmp_path)
+    await client.call("parse/cards", cards=[card.rank_id for card in body.result])
+    await client.wait_for("allPagesSuccess")
+    (event,) = client.events["parse/fail"]
+    assert ("rank0_" in event["error"], "rank16_" in event["error"], "more" in event["error"]) == (True, False, True)
+
+
+async def test_a_baseline_with_an_open_rank_id_can_be_found_in_the_tree(client, tmp_path):
+    for run in ("old", "new"):
+        (tmp_path / run).mkdir()
+        write_database(tmp_path / run)
+    await client.open(tmp_path / "new")
+    baseline = await client.set_baseline(tmp_path / "old")
+    assert (baseline.host, baseline.rank_id) == ("node77_0 ", "node77_0 Baseline_5")

@@ -21,6 +21,7 @@ from npu_insight.storage.tables.memory import ALLOCATIONS, MEMORY_RECORDS, MODUL
 log = logging.getLogger(__name__)
 
 _PROGRESS_SECONDS = 0.1
+_MAX_WARNINGS = 8
 _DERIVED_UNITS = ("WAIT_TIME", "OVERLAP_ANALYSIS", "CONNECTION_CATEGORY")
 _MEMORY_TABLES = (ALLOCATIONS, MEMORY_RECORDS, MODULE_MEMORY, STATIC_MEMORY)
 
@@ -35,11 +36,19 @@ async def announce(workspace: Workspace, cards: Sequence[Card], told: Sequence[s
         aliases = await workspace.projects.aliases()
     except StorageError as error:
         log.warning("cards are shown without their aliases: %r", str(error))
-    await asyncio.gather(
+    losses = await asyncio.gather(
         *(_announce_card(workspace, card, aliases.get(card.profile.identity, ""), told) for card in cards)
     )
+    if lines := [line for each in losses for line in each]:
+        workspace.emit(wire.ParseFail("", f"Opened, with losses: {summary(lines)}"))
     if not all(card.closed for card in cards):
         announce_axis(workspace)
+
+
+def summary(lines: Sequence[str]) -> str:
+    """Warnings as one message, since the front end drops any that follows another within a second."""
+    hidden = len(lines) - _MAX_WARNINGS
+    return "; ".join([*lines[:_MAX_WARNINGS], *[f"and {hidden:,} more: see `npu-insight import`"] * (hidden > 0)])
 
 
 def announce_axis(workspace: Workspace) -> None:
@@ -57,15 +66,16 @@ def announce_tables(workspace: Workspace, card: Card) -> None:
     if card.profile.kind in (Kind.OPERATOR, Kind.SIMULATION):
         return
     rank, memory = rank_info(card), card.load(Part.MEMORY)
-    has_memory = (
-        any(map(memory.ready.has, _MEMORY_TABLES)) if memory and memory.ready else card.profile.provides(Part.MEMORY)
-    )
+    has_memory = card.profile.provides(Part.MEMORY) and not (memory and memory.failure)
+    if memory and memory.ready:
+        has_memory = any(map(memory.ready.has, _MEMORY_TABLES))
     ranks = [wire.MemoryRank(card.rank_id, has_memory, card.db_path, rank)]
     workspace.emit(wire.MemoryCompleted(card.profile.kind is Kind.DATABASE, ranks, card.db_path))
     kernels = card.load(Part.KERNELS)
     error = str(kernels.failure) if kernels and kernels.failure else ""
+    offered = [] if error else [rank]  # the page ignores `status`
     workspace.emit(
-        wire.OperatorCompleted(card.profile.kernels_id or card.rank_id, not error, error, card.db_path, [rank])
+        wire.OperatorCompleted(card.profile.kernels_id or card.rank_id, not error, error, card.db_path, offered)
     )
 
 
@@ -79,7 +89,8 @@ async def _prepare(card: Card) -> None:
         await memory_page.prepare(card)
 
 
-async def _announce_card(workspace: Workspace, card: Card, alias: str, told: Sequence[str]) -> None:
+async def _announce_card(workspace: Workspace, card: Card, alias: str, told: Sequence[str]) -> list[str]:
+    """Gives the losses that the user has not heard of."""
     failure = ""
     try:
         await _announce_timeline(workspace, card, alias)
@@ -91,14 +102,13 @@ async def _announce_card(workspace: Workspace, card: Card, alias: str, told: Seq
     with contextlib.suppress(InsightError):
         await card.wait()
     if card.closed:
-        return
+        return []
     if card is not workspace.baseline:
         announce_tables(workspace, card)
     for line in card.health().lines():
         log.info("%r: %r", str(card.profile.path), line)
     news = [line for line in card.health().lines(warnings_only=True) if line not in told]
-    if news := [line for line in news if not failure or failure not in line]:
-        workspace.emit(wire.ParseFail("", f"{card.profile.path} is open, with losses. {'; '.join(news)}"))
+    return [line for line in news if not failure or failure not in line]
 
 
 async def _announce_timeline(workspace: Workspace, card: Card, alias: str) -> None:

@@ -27,16 +27,24 @@ async def set_baseline(workspace: Workspace, params: BaselineParams) -> Reply[Ba
             return Reply(BaselineBody(error_message=str(error)))
         twin = next((c for c in workspace.cards.values() if c.profile.identity == profile.identity), None)
         name = f"Baseline_{profile.rank_id}"
-        # The front end files a card under its host by the start of its id.
-        under_host = profile.rank_id + "_Baseline" * (profile.rank_id in workspace.cards)
-        card = Card(profile, workspace.importer, twin.rank_id if twin else under_host if profile.host else name)
+        card = Card(profile, workspace.importer, twin.rank_id if twin else _card_id(workspace, profile))
         workspace.set_baseline(card)
         card.start()
         body = BaselineBody(card.rank_id, host_prefix(profile.host), name, card.db_path)
         return Reply(body, then=lambda: workspace.spawn(_announce(workspace, [] if twin else [card])))
 
 
+def _card_id(workspace: Workspace, profile: Profile) -> str:
+    """The front end files a card under the host that its id starts with, and finds it in the tree less `Baseline_`."""
+    host = host_prefix(profile.host)
+    if host and profile.rank_id not in workspace.cards:
+        return profile.rank_id
+    return f"{host}Baseline_{profile.rank_id.removeprefix(host)}"
+
+
 async def _find(workspace: Workspace, params: BaselineParams) -> Profile:
+    if params.file_type in ("PROJECT", "CLUSTER"):  # the front end would not show it, yet it would move the axis
+        raise InputError("a whole project cannot be the baseline: choose one of its profiles")
     if workspace.selected is None:
         raise InputError("open a profile before choosing a baseline")
     project = (await workspace.projects.all()).get(params.project_name)
@@ -61,7 +69,10 @@ async def _announce(workspace: Workspace, cards: list[Card]) -> None:
 
 @command("global/cancelBaseline")
 async def cancel_baseline(workspace: Workspace, params: NoParams) -> Empty:
-    """Stop comparing."""
+    """Stop comparing. If the baseline was on the timeline, `allPagesSuccess` gives the axis without it."""
     async with workspace.changing:
+        was_shown = workspace.baseline in workspace.shown
         workspace.set_baseline(None)
+        if was_shown:
+            announce_axis(workspace)
     return Empty()

@@ -5,7 +5,7 @@ import contextlib
 from collections.abc import Sequence
 
 from npu_insight.errors import InsightError, RequestError
-from npu_insight.handlers.projects.announce import announce, announce_tables, longest_stretch
+from npu_insight.handlers.projects.announce import announce, announce_tables, longest_stretch, summary
 from npu_insight.handlers.projects.cards import goes_with, imported_card, project_tree
 from npu_insight.handlers.projects.contents import Contents, look_up
 from npu_insight.importing.card import Card
@@ -52,13 +52,16 @@ async def import_action(workspace: Workspace, params: wire.ImportParams) -> Repl
             staying = (
                 set() if reset or workspace.project != name else {card.rank_id for card in workspace.shown if card.span}
             )
+            if reset:
+                workspace.emit(wire.ModuleReset())
+                await asyncio.sleep(0)  # the response names a rank to select, which a later reset would undo
             cards = _open(workspace, name, contents, selected, staying - {each.rank_id for each in fresh})
             pending = len(cards) > MAX_CARDS_AT_ONCE
             warnings = await _early_warnings([] if pending else cards, contents.health)
 
         trees = [project_tree(*item) for item in contents.listing().items() if not added or item[0] in added]
         body = _body(cards, selected.kind, overview, trees, reset=reset, pending=pending)
-        return Reply(body, "; ".join(warnings), lambda: _follow(workspace, cards, warnings))
+        return Reply(body, summary(warnings), lambda: _follow(workspace, cards, warnings))
 
 
 def _open(workspace: Workspace, name: str, contents: Contents, selected: Profile, staying: set[str]) -> list[Card]:

@@ -161,6 +161,7 @@ class AliasParams(CardParams):
 
 class BaselineParams(Params):
     project_name: str = ""
+    file_type: str = ""
     file_path: str = ""
     rank_id: str = ""
 
@@ -181,6 +182,13 @@ class RankInfo(Wire):
     rank_id: str
     rank_name: str
     device_id: str
+
+
+@event("module.reset", "operator")
+class ModuleReset(Wire):
+    """The open project gives way to another, so pages drop their ranks. It precedes the import's response."""
+
+    reset: bool = True
 
 
 @event("parse/progress")
