@@ -31,7 +31,7 @@ def _table(stem: str, header: str, make: Callable[[int], str]) -> Callable[[int]
 def _ragged(n: int) -> bytes:
     """One row has a value for each of many cores, in each column."""
     columns = "abcdefgh"
-    rows = [dict.fromkeys(columns, list(range(n))), *[{}] * n]
+    rows = [{title: list(range(n)) for title in columns}, *[{}] * n]
     return instructions_block(rows, dict.fromkeys(columns, 1), [str(i) for i in range(n)])
 
 

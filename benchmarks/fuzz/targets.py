@@ -227,7 +227,7 @@ def _mutated_block(rng: Random, block: bytes) -> bytes:
 
 
 def _mutated_capture_file(rng: Random, name: str, data: bytes) -> bytes:
-    if name.endswith("_dic.slice_0") or ".log" in name:
+    if name.endswith("_dic.slice_0") or "_start.log" in name:
         rows = mutate.in_table(rng, [["", ""], *([*line.split(":"), ""][:2] for line in data.decode().splitlines())])
         return "".join(":".join(row).removesuffix(":") + "\n" for row in rows[1:]).encode(errors="surrogatepass")
     if ".slice_" not in name:

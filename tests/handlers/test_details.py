@@ -92,3 +92,7 @@ def test_text_difference_is_right_to_three_places(ours, theirs):
 def test_levels_rise_with_the_values(values):
     found = levels(sorted(values))
     assert found == sorted(found) and found[0] >= 0 and found[-1] <= 9
+
+
+def test_what_only_python_takes_for_a_number_is_none():
+    assert [text_difference(text, "2") for text in ("\u0663", "1_0")] == ["-2", "-2"]

@@ -122,3 +122,10 @@ async def test_a_count_that_is_not_whole_is_shown_as_it_is(tmp_path, client):
     await client.open(made.write(tmp_path, made.lines_block({made.SOURCE: lines})))
     (line,) = (await client.call("source/api/line", sourceName=made.SOURCE, coreName=FIRST))["lines"]
     assert (line["Line"], line["Instruction Executed"], line["Cycle"]) == (1.5, 0.5, 2)
+
+
+async def test_cache_lines_of_another_shape_do_not_reach_the_page(tmp_path, client):
+    records = {"Cacheline Records": [{"Hit": {"Address Range": 3, "Value": [3, 0.5]}}]}
+    await client.open(made.write(tmp_path, made.block(14, records)))
+    with pytest.raises(CommandError, match=r"cache lines block.*Address Range"):
+        await client.call("source/cache/cachelineRecords")

@@ -48,6 +48,8 @@ _VERBATIM = msgspec.json.Decoder(float_hook=str)
 
 class _Requests(msgspec.Struct, rename="pascal", gc=False, frozen=True):
     value: tuple[int, float | None] = (0, None)
+    ranges: tuple[tuple[str, str], ...] | None = msgspec.field(name="Address Range", default=None)
+    """Only checked: the block goes to clients as it is."""
 
 
 class _CacheLine(msgspec.Struct, rename="pascal", gc=False):

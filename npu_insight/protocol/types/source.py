@@ -107,16 +107,16 @@ class PlainLine(msgspec.Struct, gc=False):
 class CacheRequests(msgspec.Struct):
     """A cache line's hits or misses: their count and share, and the instructions that made them."""
 
-    value: tuple[int, float | None] = field(name="Value")
-    address_ranges: list[tuple[str, str]] = field(name="Address Range", default_factory=list)
+    value: tuple[int, float | None] = field(name="Value", default=(0, None))
+    address_ranges: list[tuple[str, str]] | None = field(name="Address Range", default=None)
 
 
 class CacheLine(msgspec.Struct, rename="pascal"):
     """One line of the L2 cache."""
 
-    number: int = field(name="Cacheline Id")
-    hit: CacheRequests
-    miss: CacheRequests
+    number: int = field(name="Cacheline Id", default=0)
+    hit: CacheRequests | UnsetType = UNSET
+    miss: CacheRequests | UnsetType = UNSET
 
 
 class CacheLinesBody(Wire):

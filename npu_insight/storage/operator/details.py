@@ -192,7 +192,8 @@ def real(text: str) -> float | None:
         number = float(text)
     except ValueError:
         return None
-    return number if number - number == 0 else None
+    # Python alone also takes underscores and the digits of other scripts.
+    return number if number - number == 0 and text.isascii() and "_" not in text else None
 
 
 def whole(text: str) -> int | None:
