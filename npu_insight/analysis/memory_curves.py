@@ -14,8 +14,12 @@ from numpy.typing import NDArray
 from npu_insight.analysis.comparison import ABSENT, group_codes, pair_rows
 from npu_insight.analysis.paging import Mask, Rows, equals, one_of, sort_keys
 from npu_insight.analysis.rounding import MEGABYTE, MILLISECOND, Floats, rounded
+from npu_insight.errors import RequestError
 
 BUCKETS = 1000
+MAX_CELLS = 1 << 20
+"""A chart has a cell for each series at each point, and each series brings points of its own."""
+MAX_STREAMS = 256
 STATIC_TOTAL = "TOTAL"
 NEVER_RELEASED = (1 << 32) - 1
 
@@ -62,7 +66,18 @@ class Curve:
         """The points within a window. Of many, just each series' lowest and highest in each bucket.
 
         Buckets come in order. One is narrower than a pixel, and its points come series by series.
+        Very many series get fewer buckets.
         """
+        while len(points := self._thinned(low, high, buckets)) * len(self.series) > MAX_CELLS and buckets > 1:
+            buckets //= 2
+        return points
+
+    @property
+    def cells(self) -> int:
+        """The most that a chart of this curve can have."""
+        return min(len(self.x), 2 * BUCKETS * len(self.series)) * len(self.series)
+
+    def _thinned(self, low: float, high: float, buckets: int) -> Rows:
         first, stop = int(np.searchsorted(self.x, low)), int(np.searchsorted(self.x, high, "right"))
         if stop - first <= buckets:
             return np.arange(first, stop)
@@ -130,6 +145,8 @@ def stream_curve(records: Records) -> Curve:
     rows, x = _in_time_order(records, records.of("PTA+GE") & records.streamed())
     streams = records.table["stream"].take(rows)
     codes, count = group_codes([streams])
+    if count > MAX_STREAMS:
+        raise RequestError(f"memory was recorded on {count:,} streams, and a chart by stream takes {MAX_STREAMS}")
     groups = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1]) if count else []
     series = [
         Series(

@@ -86,4 +86,5 @@ def _first_device(table: Path) -> str:
     except (OSError, csv.Error):
         return ""
     cells = [str(cell) for name, cell in row.items() if str(name).lower() in ("device_id", "device", "device type")]
-    return next((number for cell in cells if (number := cell.strip().rpartition(":")[2]).isdecimal()), "")
+    numbers = (cell.strip().rpartition(":")[2] for cell in cells)
+    return next((number for number in numbers if re.fullmatch(r"\d{1,9}", number)), "")

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from npu_insight.analysis.memory_curves import Curve
 from npu_insight.handlers.memory.charts import time_lines
-from npu_insight.protocol.client import CommandError
+from npu_insight.protocol.client import Client, CommandError
 from tests.inputs.csv_tables import (
     ALLOCATION_HEADER,
     EPOCH_US,
@@ -228,3 +228,20 @@ async def test_a_missing_column_fails_only_its_table(client, tmp_path):
         await client.call("Memory/view/operator")
     assert await client.call("Memory/view/type") == {"type": "dynamic", "graphId": []}
     assert await client.call("Memory/view/resourceType") == {"type": "MindSpore"}
+
+
+async def test_a_chart_of_many_streams_stays_small_and_keeps_its_peak(client, tmp_path):
+    def records(streams):
+        rows = (f"PTA+GE,{at(1000 * i)},{999 if i == 1234 else 1},2,1,{i % streams},NPU:0" for i in range(6000))
+        return export(tmp_path / str(streams), memory_record=[RECORD_HEADER, *rows])
+
+    await client.open(records(100))
+    # The client's own check of a million cells against the schema is slow.
+    answer = await Client.exchange(client, {"command": "Memory/view/memoryUsage", "params": {"type": "Stream"}})
+    lines = answer["body"]["lines"]
+    assert len(lines) * 300 <= 2**20
+    assert [line[0] for line in lines if "999" in line[1:]] == ["1234"]
+    await client.call("files/clearProjectExplorer")
+    await client.open(records(257))
+    with pytest.raises(CommandError, match="257 streams"):
+        await client.call("Memory/view/memoryUsage", type="Stream")

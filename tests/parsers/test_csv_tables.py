@@ -130,3 +130,8 @@ async def test_a_damaged_file_costs_only_its_own_table(tmp_path, open_card):
         await card.table(STATIC_MEMORY)
     (record,) = (await card.table(MEMORY_RECORDS)).to_pylist()
     assert (record["device_id"], record["reserved"], record["stream"]) == (3, 2 << 20, "77")
+
+
+async def test_a_cell_that_is_too_long_for_a_device_is_not_taken_for_one(tmp_path, open_card):
+    records = ["Component,Timestamp(us),Total Reserved(MB),Device Type", f"APP,{at(1)},2,NPU:{'9' * 5000}"]
+    assert (await open_card(export(tmp_path, memory_record=records))).profile.device_id == "0"  # the rank

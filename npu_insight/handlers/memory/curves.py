@@ -37,7 +37,7 @@ async def memory_usage(workspace: Workspace, params: CurveParams) -> MemoryChart
     if params.is_compare:
         merge = functools.partial(compute, sum(len(each.x) for each in curves), lambda: merged(*curves))
         curve = await sides[0].store.memo((*sides, *shifts, params.type), merge)
-    lines = await compute(len(curve.x) // 4, lambda: charts.time_lines(curve, curve.thinned(*window)))
+    lines = await compute(max(len(curve.x), curve.cells) // 4, lambda: charts.time_lines(curve, curve.thinned(*window)))
     legends = charts.legends(charts.TIME_AXIS, curves)
     by_stream = params.type is Grouping.STREAM
     if by_stream and not curve.series:
