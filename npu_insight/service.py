@@ -8,6 +8,7 @@ from pathlib import Path
 
 from npu_insight import handlers
 from npu_insight.handlers.projects.opening import import_action
+from npu_insight.handlers.projects.resuming import resume
 from npu_insight.importing.importer import Importer
 from npu_insight.importing.workspace import Workspace
 from npu_insight.parsers.base import Profile
@@ -47,7 +48,7 @@ async def serving(
             return workspace
 
         recorder = stack.enter_context(contextlib.closing(Recorder(record, own.project))) if record else None
-        await stack.enter_async_context(Server(new_workspace, access, frontend, recorder).serving(sockets))
+        await stack.enter_async_context(Server(new_workspace, access, frontend, recorder, resume).serving(sockets))
         yield
 
 

@@ -19,6 +19,8 @@ class Workspace:
         self.projects = projects
         self.emit = emit
         self.project = ""
+        self.new = True
+        """Until a request names a project."""
         self.cards: dict[str, Card] = {}
         self.selected: Card | None = None
         self.baseline: Card | None = None
@@ -40,7 +42,7 @@ class Workspace:
         if named or found is not cards:
             return (named or found)[0]
         if not cards:
-            raise RequestError("no profile is open: send import/action first")
+            raise RequestError("no profile is open: send import/action first (in the front end, reload the page)")
         raise RequestError(f"the open project has no card {rank_id or db_path!r}")
 
     def all_cards(self) -> list[Card]:

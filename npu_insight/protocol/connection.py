@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import itertools
 import logging
-from collections.abc import AsyncIterator, Callable, Coroutine
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from typing import Any, Protocol
 
 from websockets.asyncio.server import ServerConnection
@@ -31,12 +31,21 @@ class State(Protocol):
 
 Emit = Callable[[Any], None]
 Tap = Callable[[str, str | bytes], None]
+Prelude = Callable[[Any, envelope.Request], Awaitable[None]]
+"""Is given the state and each request, before the request's handler."""
 
 
 class Connection:
     """Runs each request as a task of its own, and gives each exactly one answer."""
 
-    def __init__(self, socket: ServerConnection, make_state: Callable[[Emit], State], tap: Tap | None) -> None:
+    def __init__(
+        self,
+        socket: ServerConnection,
+        make_state: Callable[[Emit], State],
+        tap: Tap | None,
+        prelude: Prelude | None = None,
+    ) -> None:
+        self._prelude = prelude
         self._socket = socket
         self._tap = tap
         self._numbers = itertools.count()
@@ -99,6 +108,8 @@ class Connection:
         try:
             if request.fault or (command := COMMANDS.get(request.command)) is None:
                 raise request.fault or RequestError(f"unknown command {request.command[:200]!r}")
+            if self._prelude:
+                await self._prelude(self._state, request)
             answer = await command.handler(self._state, read_params(request.params, command.params))
             reply = answer if isinstance(answer, Reply) else Reply(answer)
             return envelope.response(number, request, reply.body, warning=reply.warning), reply.then

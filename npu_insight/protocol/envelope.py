@@ -35,6 +35,8 @@ class Request:
     module: str = ""
     params: Any = field(default_factory=dict)
     fault: RequestError | None = None
+    project: str = ""
+    """The project that the client believes to be open."""
 
 
 def read_request(frame: str | bytes) -> Request:
@@ -51,6 +53,7 @@ def read_request(frame: str | bytes) -> Request:
         return request
     request.command, request.module = command, module if isinstance(module, str) else module_of(command)
     request.params = message.get("params") or {}
+    request.project = project if isinstance(project := message.get("projectName"), str) else ""
     if isinstance(request.params, dict) and not request.params.get("dbPath") and message.get("fileId"):
         request.params["dbPath"] = message["fileId"]
     return request

@@ -14,7 +14,7 @@ from websockets.asyncio.server import ServerConnection, serve
 from websockets.http11 import Request, Response
 
 from npu_insight.protocol.access import Access, Caller, is_loopback, socket_owner
-from npu_insight.protocol.connection import Connection, Emit, State
+from npu_insight.protocol.connection import Connection, Emit, Prelude, State
 from npu_insight.protocol.envelope import MAX_REQUEST_BYTES
 from npu_insight.protocol.recording import Recorder
 from npu_insight.protocol.static import file_response, respond
@@ -34,6 +34,7 @@ class Server:
     access: Access = field(default_factory=Access)
     frontend: Path | None = None
     recorder: Recorder | None = None
+    prelude: Prelude | None = None
 
     @contextlib.asynccontextmanager
     async def serving(self, sockets: Sequence[socket.socket]) -> AsyncIterator[None]:
@@ -58,7 +59,7 @@ class Server:
         # asyncio sets this only on sockets that were opened with an explicit protocol.
         with contextlib.suppress(OSError):
             client.transport.get_extra_info("socket").setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        await Connection(client, self.make_state, self.recorder.tap() if self.recorder else None).run()
+        await Connection(client, self.make_state, self.recorder.tap() if self.recorder else None, self.prelude).run()
 
     async def _screen(self, client: ServerConnection, request: Request) -> Response | None:
         if "Upgrade" not in request.headers and self.frontend:

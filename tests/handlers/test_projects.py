@@ -1,8 +1,13 @@
+import asyncio
+
 import pytest
 
+from npu_insight.errors import InputError
+from npu_insight.handlers.projects import announce
 from npu_insight.handlers.projects.opening import MAX_CARDS_AT_ONCE
-from npu_insight.protocol.client import CommandError
-from tests.inputs import small
+from npu_insight.handlers.timeline.tree import lane_tree
+from npu_insight.protocol.client import Client, CommandError
+from tests.inputs import operator_bin, small
 from tests.inputs.profiler_db import write_database
 
 
@@ -174,3 +179,53 @@ async def test_a_baseline_with_an_open_rank_id_can_be_found_in_the_tree(client, 
     await client.open(tmp_path / "new")
     baseline = await client.set_baseline(tmp_path / "old")
     assert (baseline.host, baseline.rank_id) == ("node77_0 ", "node77_0 Baseline_5")
+
+
+async def test_a_large_job_is_complete_only_with_its_last_card(client, tmp_path):
+    for number in range(MAX_CARDS_AT_ONCE + 1):
+        small.rank(tmp_path, number)
+    first, *others = (card.rank_id for card in (await client.open(tmp_path)).result)
+    for count, cards in enumerate(([first], others), 1):
+        await client.call("parse/cards", cards=cards)
+        ends = await client.wait_for("allPagesSuccess", count)
+    assert [end["isAllPageParsed"] for end in ends] == [False, True]
+
+
+async def test_a_global_analysis_whose_last_card_fails_still_ends_with_a_success(client, tmp_path, monkeypatch):
+    async def failing_last(card, alias):
+        if card.rank_id == "1":
+            await client.wait_for("parse/success")
+            raise InputError("damaged")
+        return await lane_tree(card, alias)
+
+    monkeypatch.setattr(announce, "lane_tree", failing_last)
+    for number in range(MAX_CARDS_AT_ONCE + 1):
+        small.rank(tmp_path, number)
+    await client.open(tmp_path)
+    await client.call("parse/cards", cards=["0", "1"])
+    await client.wait_for("allPagesSuccess")
+    assert [len(event["unit"].get("children", [])) for event in client.events["parse/success"]] == [1, 0]
+
+
+async def test_each_kernel_profile_of_a_folder_is_a_project_that_can_be_switched_to(client, tmp_path):
+    for name in "ab":
+        (tmp_path / name).mkdir()
+    first, second = (str(operator_bin.write(tmp_path / name, *operator_bin.vector_blocks())) for name in "ab")
+    (tree,) = (await add(client, "both", tmp_path))["children"]
+    assert [(node["type"], node["filePath"]) for node in tree["children"]] == [("COMPUTE", first), ("SEPARATE", second)]
+    assert await projects(client) == {"both": [first, second], second: [second]}
+    assert (await add(client, second, second, projectAction=0))["result"][0]["rankId"] == second
+    assert (await client.call("files/checkProjectValid", projectName=second, dataPath=[first]))["result"] == 1
+
+
+async def test_a_page_that_reconnects_finds_its_project_on_the_same_axis(client, url, tmp_path):
+    small.rank(tmp_path, 0, start=110), small.rank(tmp_path, 1, start=100)
+    await add(client, "job", tmp_path)
+    search = {"command": "search/slice", "params": {"rankId": "0", "searchContent": "op", "index": 1}}
+    async with Client.connect(url) as again:
+        answers = await asyncio.gather(*(again.exchange(search | {"projectName": "job"}) for _ in range(3)))
+        assert [answer["body"]["startTime"] for answer in answers] == [10_000] * 3
+        assert not any(again.events.values())
+    async with Client.connect(url) as again:
+        other = {"command": "import/action", "params": {"path": [str(tmp_path / "rank0_ascend_pt")]}}
+        assert (await again.exchange(other | {"projectName": "job"}))["body"]["reset"]

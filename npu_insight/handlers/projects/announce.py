@@ -4,6 +4,9 @@ import asyncio
 import contextlib
 import logging
 from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
 
 from npu_insight.errors import InsightError, StorageError
 from npu_insight.handlers import memory as memory_page
@@ -12,7 +15,7 @@ from npu_insight.handlers.projects.cards import rank_info
 from npu_insight.handlers.timeline.tree import lane_tree, thread_groups
 from npu_insight.importing.card import Card
 from npu_insight.importing.workspace import Workspace
-from npu_insight.parsers.base import Kind
+from npu_insight.parsers.base import Kind, natural
 from npu_insight.protocol.types import projects as wire
 from npu_insight.queries.system import is_ftrace
 from npu_insight.storage.table import Part
@@ -26,8 +29,23 @@ _DERIVED_UNITS = ("WAIT_TIME", "OVERLAP_ANALYSIS", "CONNECTION_CATEGORY")
 _MEMORY_TABLES = (ALLOCATIONS, MEMORY_RECORDS, MODULE_MEMORY, STATIC_MEMORY)
 
 
-async def announce(workspace: Workspace, cards: Sequence[Card], told: Sequence[str] = ()) -> None:
-    """Report each card as it becomes ready, then the end. `told` are warnings that the user has had already."""
+@dataclass
+class _Outcomes:
+    """How the cards of one announcement have ended so far."""
+
+    losses: list[str] = field(default_factory=list)
+    last_success: wire.ParseSuccess | None = None
+    last_failed: bool = False
+
+
+async def announce(
+    workspace: Workspace, cards: Sequence[Card], told: Sequence[str] = (), *, end_with_success: bool = False
+) -> None:
+    """Report each card as it becomes ready, then the end. `told` are warnings that the user has had already.
+
+    In its global analysis the front end builds no lane until a `parse/success` leaves no card waiting. For that,
+    `end_with_success` repeats the last one, without lanes, if a failure came after it.
+    """
     workspace.shown.update(card for card in cards if not card.closed)
     if workspace.selected and workspace.selected in cards:
         workspace.spawn(_prepare(workspace.selected))
@@ -36,10 +54,13 @@ async def announce(workspace: Workspace, cards: Sequence[Card], told: Sequence[s
         aliases = await workspace.projects.aliases()
     except StorageError as error:
         log.warning("cards are shown without their aliases: %r", str(error))
-    losses = await asyncio.gather(
-        *(_announce_card(workspace, card, aliases.get(card.profile.identity, ""), told) for card in cards)
+    outcomes = _Outcomes()
+    await asyncio.gather(
+        *(_announce_card(workspace, card, aliases.get(card.profile.identity, ""), outcomes) for card in cards)
     )
-    if lines := [line for each in losses for line in each]:
+    if end_with_success and outcomes.last_failed and (last := outcomes.last_success):
+        workspace.emit(replace(last, unit=replace(last.unit, children=[]), thread_group_list=[]))
+    if lines := sorted((line for line in outcomes.losses if line not in told), key=natural):
         workspace.emit(wire.ParseFail("", f"Opened, with losses: {summary(lines)}"))
     if not all(card.closed for card in cards):
         announce_axis(workspace)
@@ -58,7 +79,8 @@ def announce_axis(workspace: Workspace) -> None:
             names = [f"{card.profile.host} Host"] * bool(card.profile.host) + [card.rank_id]
             offsets |= dict.fromkeys(names, workspace.offset(card))
     origin = min((start for start, _ in workspace.stretches()), default=0)
-    workspace.emit(wire.AllPagesSuccess([wire.CardOffset(*item) for item in offsets.items()], str(origin)))
+    none_waits = workspace.shown.issuperset(workspace.cards.values())
+    workspace.emit(wire.AllPagesSuccess([wire.CardOffset(*item) for item in offsets.items()], str(origin), none_waits))
 
 
 def announce_tables(workspace: Workspace, card: Card) -> None:
@@ -89,29 +111,29 @@ async def _prepare(card: Card) -> None:
         await memory_page.prepare(card)
 
 
-async def _announce_card(workspace: Workspace, card: Card, alias: str, told: Sequence[str]) -> list[str]:
-    """Gives the losses that the user has not heard of."""
+async def _announce_card(workspace: Workspace, card: Card, alias: str, outcomes: _Outcomes) -> None:
     failure = ""
     try:
-        await _announce_timeline(workspace, card, alias)
+        outcomes.last_success = await _announce_timeline(workspace, card, alias)
+        outcomes.last_failed = False
     except Exception as error:
         failure = str(error)
         if not card.closed:
             log.warning("card %r failed: %r", card.rank_id, error, exc_info=not isinstance(error, InsightError))
             workspace.emit(wire.ParseFail(card.rank_id, failure))
+            outcomes.last_failed = True
     with contextlib.suppress(InsightError):
         await card.wait()
     if card.closed:
-        return []
+        return
     if card is not workspace.baseline:
         announce_tables(workspace, card)
     for line in card.health().lines():
         log.info("%r: %r", str(card.profile.path), line)
-    news = [line for line in card.health().lines(warnings_only=True) if line not in told]
-    return [line for line in news if not failure or failure not in line]
+    outcomes.losses += [line for line in card.health().lines(warnings_only=True) if not failure or failure not in line]
 
 
-async def _announce_timeline(workspace: Workspace, card: Card, alias: str) -> None:
+async def _announce_timeline(workspace: Workspace, card: Card, alias: str) -> wire.ParseSuccess:
     card.start()
     if card.profile.provides(Part.OPERATOR):
         await source.prepare(card)
@@ -129,18 +151,18 @@ async def _announce_timeline(workspace: Workspace, card: Card, alias: str) -> No
     origin = await workspace.origin(card)
     is_database = card.profile.kind is Kind.DATABASE
     workspace.emit(wire.ParseProgress(card.rank_id, size, size, 100))
-    workspace.emit(
-        wire.ParseSuccess(
-            start_time=str(origin),
-            max_time_stamp=longest_stretch(workspace),
-            offset=workspace.offset(card),
-            is_full_db=is_database,
-            unit=unit,
-            rank_list=[rank_info(card)],
-            db_path=card.db_path,
-            is_ftrace=ftrace,
-            thread_group_list=groups,
-        )
+    success = wire.ParseSuccess(
+        start_time=str(origin),
+        max_time_stamp=longest_stretch(workspace),
+        offset=workspace.offset(card),
+        is_full_db=is_database,
+        unit=unit,
+        rank_list=[rank_info(card)],
+        db_path=card.db_path,
+        is_ftrace=ftrace,
+        thread_group_list=groups,
     )
+    workspace.emit(success)
     for name in _DERIVED_UNITS:
         workspace.emit(wire.UnitCompleted(card.db_path, name))
+    return success

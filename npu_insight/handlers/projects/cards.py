@@ -11,8 +11,13 @@ _PROJECT_TYPES = {Kind.DATABASE: 0, Kind.OPERATOR: 1, Kind.SIMULATION: 4, Kind.T
 
 
 def goes_with(first: Kind, second: Kind) -> bool:
-    """Whether two profiles can share a project, or be compared: a front end shows the same pages for both."""
+    """Whether two profiles can be compared: a front end shows the same pages for both."""
     return first is second or {first, second} == {Kind.TRACE, Kind.DATABASE}
+
+
+def opens_with(first: Kind, second: Kind) -> bool:
+    """Whether two profiles can be open at once. The kernel pages name no card, so a kernel profile is always alone."""
+    return first is not Kind.OPERATOR and goes_with(first, second)
 
 
 def host_prefix(host: str) -> str:
@@ -26,12 +31,18 @@ def listed(profile: Profile) -> Listed:
 
 
 def project_tree(path: str, profiles: list[Listed]) -> TreeNode:
-    """One imported path, with its profiles."""
+    """One imported path, with its profiles.
+
+    A click within the open project tells the server nothing. So a profile that cannot be open along with the first has
+    a role that the front end does not draw, and is a project of its own.
+    """
     labels = _labels(Path(path), [Path(profile.path) for profile in profiles])
     children = []
     for profile, label in zip(profiles, labels, strict=True):
         kind = Kind(profile.kind)
         role, project_type = ("COMPUTE", 0) if kind is Kind.OPERATOR else ("RANK", _PROJECT_TYPES[kind])
+        if children and not opens_with(kind, Kind(profiles[0].kind)):
+            role = "SEPARATE"
         host = host_prefix(profile.host)
         children.append(
             TreeNode(role, profile.path, label, project_type, profile.cluster, profile.rank_id, host, profile.device_id)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from npu_insight.errors import InputError
-from npu_insight.handlers.projects.cards import listed
+from npu_insight.handlers.projects.cards import listed, opens_with
 from npu_insight.parsers.base import Profile
 from npu_insight.parsers.discovery import absolute, discover, name_apart
 from npu_insight.storage.health import Health
@@ -20,6 +20,9 @@ class Contents:
     @property
     def profiles(self) -> list[Profile]:
         return [profile for profiles in self.by_path.values() for profile in profiles]
+
+    def along_with(self, selected: Profile) -> list[Profile]:
+        return [each for each in self.profiles if each is selected or opens_with(each.kind, selected.kind)]
 
     def listing(self) -> dict[str, list[Listed]]:
         return {path: [listed(profile) for profile in profiles] for path, profiles in self.by_path.items()}

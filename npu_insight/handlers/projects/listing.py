@@ -4,7 +4,7 @@ import asyncio
 import os
 
 from npu_insight.errors import InputError
-from npu_insight.handlers.projects.cards import goes_with, project_tree
+from npu_insight.handlers.projects.cards import opens_with, project_tree
 from npu_insight.importing.workspace import Workspace
 from npu_insight.parsers.base import Kind
 from npu_insight.parsers.discovery import absolute, discover
@@ -80,7 +80,7 @@ def _check(project: Project, paths: list[str]) -> wire.CheckBody:
         return wire.CheckBody(wire.Verdict.LISTED_ALREADY)
     kinds = {Kind(each.kind) for profiles in project.inputs.values() for each in profiles}
     try:
-        fits = all(goes_with(kind, discover(absolute(paths[0])).profiles[0].kind) for kind in kinds)
+        fits = all(opens_with(kind, discover(absolute(paths[0])).profiles[0].kind) for kind in kinds)
     except InputError:  # the import will give the cause
         fits = True
     return wire.CheckBody(wire.Verdict.FINE if fits else wire.Verdict.OTHER_KIND)

@@ -2,11 +2,12 @@
 
 import asyncio
 import contextlib
+import itertools
 from collections.abc import Sequence
 
 from npu_insight.errors import InsightError, RequestError
 from npu_insight.handlers.projects.announce import announce, announce_tables, longest_stretch, summary
-from npu_insight.handlers.projects.cards import goes_with, imported_card, project_tree
+from npu_insight.handlers.projects.cards import imported_card, listed, opens_with, project_tree
 from npu_insight.handlers.projects.contents import Contents, look_up
 from npu_insight.importing.card import Card
 from npu_insight.importing.workspace import Workspace
@@ -30,7 +31,8 @@ async def import_action(workspace: Workspace, params: wire.ImportParams) -> Repl
     """Add `path` to a project and open it (`projectAction` 1), or open a listed project (0).
 
     Events follow the response, ending with `allPagesSuccess`. Commands need not wait for them: each waits for the data
-    that it needs. With `isConflict`, the paths replace the project's. Of kernel profiles, only one opens.
+    that it needs. With `isConflict`, the paths replace the project's. Of kernel profiles, only one opens:
+    the others are also listed as projects of their own.
     """
     async with workspace.changing:
         paths = [str(absolute(path)) for path in params.path]
@@ -49,6 +51,7 @@ async def import_action(workspace: Workspace, params: wire.ImportParams) -> Repl
         with contextlib.closing(Card(selected, workspace.importer)) as first:
             overview = await _overview(first)
             await workspace.projects.save(name, contents.listing(), [str(each.path) for each in fresh], replace=replace)
+            await _list_apart(workspace, fresh, contents.health)
             staying = (
                 set() if reset or workspace.project != name else {card.rank_id for card in workspace.shown if card.span}
             )
@@ -64,15 +67,18 @@ async def import_action(workspace: Workspace, params: wire.ImportParams) -> Repl
         return Reply(body, summary(warnings), lambda: _follow(workspace, cards, warnings))
 
 
+async def _list_apart(workspace: Workspace, fresh: list[Profile], health: Health) -> None:
+    """Make a project of each profile that cannot be open along with the first."""
+    apart = [each for each in fresh[1:] if not opens_with(each.kind, fresh[0].kind)]
+    for path, profiles in itertools.groupby(apart, key=lambda each: str(each.path)):
+        await workspace.projects.save(path, {path: list(map(listed, profiles))}, [path], replace=False)
+    health.count("more profiles listed as projects of their own", len(apart), "reload the page to see them")
+
+
 def _open(workspace: Workspace, name: str, contents: Contents, selected: Profile, staying: set[str]) -> list[Card]:
     """Open what goes with the selected profile. Gives the cards to announce: those that the client does not show."""
-    profiles = [each for each in contents.profiles if goes_with(each.kind, selected.kind)]
-    if selected.kind is Kind.OPERATOR:
-        profiles = [selected]
-    elif others := [each for each in contents.profiles if not goes_with(each.kind, selected.kind)]:
-        contents.health.count("profiles of another kind not opened", len(others), str(others[0].path))
     workspace.set_baseline(None)
-    workspace.open(name, profiles)
+    workspace.open(name, contents.along_with(selected))
     workspace.selected = workspace.cards[selected.rank_id]
     workspace.shown.update(card for card in workspace.cards.values() if card.rank_id in staying)
     return [card for card in workspace.cards.values() if card not in workspace.shown]
@@ -140,7 +146,7 @@ async def parse_cards(workspace: Workspace, params: wire.ParseCardsParams) -> Re
         named = [workspace.card(name) for name in params.cards if not name.endswith(" Host")]
         cards = [card for card in dict.fromkeys(named) if card not in workspace.shown]
         workspace.shown.update(cards)
-        return Reply(wire.ParseCardsBody(), then=lambda: workspace.spawn(announce(workspace, cards)))
+    return Reply(wire.ParseCardsBody(), then=lambda: workspace.spawn(announce(workspace, cards, end_with_success=True)))
 
 
 @command("remote/reset")

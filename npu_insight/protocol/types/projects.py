@@ -270,7 +270,7 @@ class CardOffset(Wire):
 
 @event("allPagesSuccess", "memory")
 class AllPagesSuccess(Wire):
-    """Every card that was asked for has loaded or failed."""
+    """Every card that was asked for has loaded or failed. While others wait, `isAllPageParsed` is false."""
 
     card_offsets: list[CardOffset]
     min_time: str

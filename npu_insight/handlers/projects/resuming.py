@@ -1,0 +1,40 @@
+"""A page that reconnects, after a lost connection or a restart, carries on as if its project were still open."""
+
+import asyncio
+import contextlib
+
+from npu_insight.errors import InsightError
+from npu_insight.handlers.projects.contents import look_up
+from npu_insight.handlers.projects.opening import MAX_CARDS_AT_ONCE
+from npu_insight.importing.workspace import Workspace
+from npu_insight.protocol.envelope import Request
+
+
+async def resume(workspace: Workspace, request: Request) -> None:
+    """Open the first project that a connection names, without events: the page has its lanes already."""
+    if not workspace.new or not request.project:
+        return
+    if workspace.project:
+        workspace.new = False
+        return
+    async with workspace.changing:
+        if workspace.new and not workspace.project:
+            with contextlib.suppress(InsightError):  # the request will say that nothing is open
+                await _reopen(workspace, request)
+        workspace.new = False
+
+
+async def _reopen(workspace: Workspace, request: Request) -> None:
+    project = (await workspace.projects.all()).get(request.project)
+    if project is None:
+        return
+    workspace.open("", [])
+    if request.command != "import/action":
+        contents = await asyncio.to_thread(look_up, project, [])
+        profiles = contents.along_with(contents.profiles[0])
+        # Of a larger project we cannot tell which cards the page has, and so where its time axis starts.
+        if len(profiles) <= MAX_CARDS_AT_ONCE:
+            workspace.open("", profiles)
+            workspace.shown.update(workspace.cards.values())
+            await asyncio.gather(*(card.wait_for_span() for card in workspace.shown))
+    workspace.project = request.project
