@@ -133,3 +133,12 @@ def in_records(rng: Random, data: bytes) -> bytes:
         for record in records if rng.random() < 0.25 else [rng.choice(records)]:
             record[at : at + width] = value.to_bytes(width, "little")
     return b"".join(records)
+
+
+def in_pages(rng: Random, data: bytes, size: int = 4096) -> bytes:
+    """Change bytes in the headers and cells of SQLite's pages, which lie at their two ends."""
+    changed = bytearray(data)
+    for _ in range(rng.choice([1, 4, 16])):
+        place = rng.choice([rng.randrange(16), size - 1 - rng.randrange(100)])
+        changed[rng.randrange(0, len(data), size) + place] = rng.choice([0, 1, 0x7F, 0x80, 0xFF, rng.randrange(256)])
+    return bytes(changed)

@@ -154,6 +154,8 @@ class Targets:
             for _ in range(3):
                 with contextlib.suppress(sqlite3.Error):  # a key would repeat, or the table has gone
                     _change_database(rng, database)
+        if rng.random() < 0.4:
+            path.write_bytes(mutate.in_pages(rng, path.read_bytes()))
         return await self._import(rng, path, [*requests.TIMELINE, *requests.MODEL], self.database_file)
 
     async def crowd(self, rng: Random, number: int) -> bool:

@@ -14,6 +14,8 @@ from npu_insight.storage.table import Part
 _FRAMEWORK = re.compile(r"ascend_(?:pytorch|mindspore)_profiler(?:_(\d+))?\.db")
 _MSPROF = re.compile(r"msprof_\d+\.db")
 _PACKAGE = "npu_insight.parsers.profiler_db"
+_IS_DEVICE = f"BETWEEN 0 AND {2**31 - 1}"
+"""Producers write "none" as -1 or as 32 bits of ones."""
 _TABLES = {
     Part.KERNELS: ("COMPUTE_TASK_INFO", "COMMUNICATION_OP"),
     Part.MEMORY: ("MEMORY_RECORD", "OP_MEMORY", "NPU_MODULE_MEM", "NPU_OP_MEM", "NPU_MEM"),
@@ -84,8 +86,8 @@ def _facts(path: Path) -> _Facts:
             return connection.execute(f"SELECT {columns} FROM {table} {rest}").fetchall() if table in tables else []
 
         hosts = rows("HOST_INFO", "ifnull(hostName, '') || ifnull(hostUid, '')", "LIMIT 1")
-        ranks = rows("RANK_DEVICE_MAP", "CAST(deviceId AS INT), CAST(rankId AS INT)", "WHERE deviceId >= 0")
-        devices = {device for (device,) in rows("NPU_INFO", "CAST(id AS INT)", "WHERE id >= 0")}
+        ranks = rows("RANK_DEVICE_MAP", "CAST(deviceId AS INT), CAST(rankId AS INT)", f"WHERE deviceId {_IS_DEVICE}")
+        devices = {device for (device,) in rows("NPU_INFO", "CAST(id AS INT)", f"WHERE id {_IS_DEVICE}")}
         if _MSPROF.fullmatch(path.name):
             ranks = []
         elif len(devices) > 1 and ranks:

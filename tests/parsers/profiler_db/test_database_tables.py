@@ -151,3 +151,9 @@ async def test_unreadable_rows_are_skipped_and_counted(open_card, tmp_path):
     assert [count for name, count in slices if name in ("PyTorch", "acl", "Python GC")] == [3, 1, 2]
     counts = {name: remark.count for name, remark in card.health().remarks.items()}
     assert counts == {"unreadable rows skipped": 2, "events that end before they start": 1}
+
+
+async def test_a_device_number_of_all_ones_is_no_device(open_card, tmp_path):
+    sql = "UPDATE NPU_INFO SET id = 4294967295; UPDATE RANK_DEVICE_MAP SET deviceId = 4294967295"
+    card = await open_card(write_database(tmp_path, sql=sql))
+    assert (card.profile.device_id, await names(card)) == ("", NAMES)
