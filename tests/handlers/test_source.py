@@ -129,3 +129,8 @@ async def test_cache_lines_of_another_shape_do_not_reach_the_page(tmp_path, clie
     await client.open(made.write(tmp_path, made.block(14, records)))
     with pytest.raises(CommandError, match=r"cache lines block.*Address Range"):
         await client.call("source/cache/cachelineRecords")
+
+
+async def test_a_block_that_is_nested_too_deeply_says_so(tmp_path, client):
+    await client.open(made.write(tmp_path, made.block(5, b"[" * 100_000)))
+    assert "it is nested too deeply" in client.warnings[0]

@@ -93,7 +93,8 @@ class _Reader:
         try:
             yield
         except (ValueError, OverflowError, RecursionError, msgspec.DecodeError) as error:
-            message = f"cannot read the {block.title} of {self._file.name}: {error}"
+            cause = "it is nested too deeply" if isinstance(error, RecursionError) else error
+            message = f"cannot read the {block.title} of {self._file.name}: {cause}"
             self._out.fail(filled[0], message, also=filled[1:])
 
     def sources(self, blocks: list[Block]) -> None:
