@@ -16,6 +16,8 @@ from npu_insight.text import encodable
 
 _PACKING_COLUMNS = 32
 """How many chunks may wait to be compressed, on other threads, while the parser goes on."""
+_MAX_PIECES = 64
+"""Each append costs as much as there are pieces waiting, so many small ones are joined."""
 
 
 class StoreWriter:
@@ -41,7 +43,8 @@ class StoreWriter:
         whole = len(rows) - len(rows) % table.chunk_rows
         for first in range(0, whole, table.chunk_rows):
             self._put_chunk(table, rows.slice(first, table.chunk_rows))
-        self._pending[table] = rows.slice(whole)
+        left = rows.slice(whole)
+        self._pending[table] = left.combine_chunks() if left.column(0).num_chunks > _MAX_PIECES else left
 
     def append_packed(self, table: Table, columns: Sequence[bytes]) -> None:
         """Add one whole chunk that a worker packed: `pack_table` of each declared column, in order."""

@@ -60,3 +60,23 @@ def test_any_value_in_any_field_is_taken_or_refused(value):
         for name in command.params.__struct_encode_fields__:
             with contextlib.suppress(RequestError):
                 assert isinstance(read_params({name: value}, command.params), command.params)
+
+
+@pytest.mark.parametrize(
+    ("command", "field", "sized", "limit"),
+    [
+        ("unit/systemView", "pageSize", int, 10_000),
+        ("unit/kernelE2ETime", "pageSize", int, 10_000),
+        ("unit/systemView", "searchName", lambda n: "a" * n, 65_536),
+        ("Memory/view/operator", "filters", lambda n: {"name": "a" * n}, 65_536),
+        ("parse/cards", "cards", lambda n: ["a"] * n, 65_536),
+        ("operator/details", "filters", lambda n: ["{}"] * n, 64),
+        ("unit/eventView", "filterCondition", lambda n: ["{}"] * n, 64),
+        ("unit/kernelDetails", "filterCondition", lambda n: ["{}"] * n, 64),
+    ],
+)
+def test_a_parameter_past_its_limit_is_refused(command, field, sized, limit):
+    handlers.load()
+    read_params({field: sized(limit)}, COMMANDS[command].params)
+    with pytest.raises(RequestError, match=f"{limit}|{limit:,}"):
+        read_params({field: sized(limit + 1)}, COMMANDS[command].params)

@@ -131,3 +131,14 @@ async def test_a_project_list_of_format_1_opens_and_a_later_one_is_left_alone(tm
         with pytest.raises(StorageError, match="later release"):
             await listing.delete(["job"])
         assert listing.path.read_bytes() == before
+
+
+async def test_many_small_appends_keep_their_order(tmp_path):
+    table = Table("many", Part.KERNELS, "", NUMBERS.columns, chunk_rows=150)
+
+    def fill(out):
+        for number in range(400):
+            out.append(table, pa.table({"n": [number]}))
+
+    async with stored(tmp_path / "store", fill=fill) as store:
+        assert (await store.table(table))["n"].to_pylist() == list(range(400))

@@ -1,8 +1,12 @@
 """The bases of all wire types."""
 
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
+
+PageSize = Annotated[int, msgspec.Meta(le=10_000)]
+Filters = Annotated[list[str], msgspec.Meta(max_length=64)]
+"""Each is a pass over a table."""
 
 
 class Wire(msgspec.Struct, rename="camel", gc=False):
@@ -33,7 +37,7 @@ class PageParams(CardParams, kw_only=True):
 
     current: int = 0
     current_page: int = 0
-    page_size: int = 10
+    page_size: PageSize = 10
     order_by: str = ""
     order: str = ""
 

@@ -1,13 +1,13 @@
 """The time from a Python call to the launch of its kernel. Times are nanoseconds."""
 
-from npu_insight.protocol.types.common import Wire
+from npu_insight.protocol.types.common import PageSize, Wire
 from npu_insight.protocol.types.views import RangeParams
 
 
 class LaunchParams(RangeParams, kw_only=True):
     """`pathType` is `all`, `ACLOP` or `ACLNN`; `sortField` is any time of a record."""
 
-    page_size: int = 100
+    page_size: PageSize = 100
     path_type: str = "all"
     op_name: str = ""
     sort_field: str = "endToEndTime"

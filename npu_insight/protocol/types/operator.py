@@ -6,7 +6,7 @@ import re
 import msgspec
 
 from npu_insight.errors import RequestError
-from npu_insight.protocol.types.common import Wire
+from npu_insight.protocol.types.common import Filters, Wire
 from npu_insight.protocol.types.compared import Compared, ComparedPageParams, ComparedParams
 
 OTHERS = "Others"
@@ -48,7 +48,7 @@ class OperatorPageParams(ComparedPageParams, kw_only=True):
 
     group: Group = Group.TYPE
     top_k: int = -1
-    filters: list[str] = msgspec.field(default_factory=list)
+    filters: Filters = msgspec.field(default_factory=list)
 
     def column_filters(self) -> list[OperatorFilter]:
         try:

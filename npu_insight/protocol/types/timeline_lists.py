@@ -4,7 +4,7 @@ import orjson
 
 from npu_insight.errors import RequestError
 from npu_insight.protocol.loose import read_params
-from npu_insight.protocol.types.common import CardParams, PageParams, Params, Wire
+from npu_insight.protocol.types.common import CardParams, Filters, PageParams, Params, Wire
 from npu_insight.protocol.types.timeline import LaneRef, WindowParams
 
 
@@ -163,7 +163,7 @@ class EventViewParams(PageParams, kw_only=True):
     meta_type: str = ""
     start_time: int = 0
     end_time: int = 0
-    filter_condition: list[str] = []
+    filter_condition: Filters = []
 
 
 class EventRow(Wire):

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from npu_insight.protocol.types.common import CardParams, PageParams, Wire
+from npu_insight.protocol.types.common import CardParams, Filters, PageParams, Wire
 
 
 class RangeParams(PageParams, kw_only=True):
@@ -15,7 +15,7 @@ class RangeParams(PageParams, kw_only=True):
 class FilterParams(RangeParams, kw_only=True):
     """Each `filterCondition` is the JSON text of `{"columnName": ..., "value": ...}`."""
 
-    filter_condition: list[str] = []
+    filter_condition: Filters = []
 
 
 class Page(Wire, kw_only=True):
