@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from npu_insight.cli.progress import ProgressBar
-from npu_insight.cli.terminal import tell
+from npu_insight.cli.terminal import say, tell
 from npu_insight.errors import InputError
 from npu_insight.importing.ahead import Batch, Result
 from npu_insight.importing.build import store_key
@@ -34,9 +34,9 @@ def import_paths(paths: list[Path], scheduler: str, pool: WorkerPool) -> bool:
     def report(result: Result) -> None:
         failures.extend(result.failures)
         state = "failed" if result.failures else "with losses" if result.health.lines(warnings_only=True) else "ok"
-        print(f"{printable(result.profile.path)}: {state}", flush=True)
+        say(f"{printable(result.profile.path)}: {state}")
         for line in result.health.lines():
-            print(f"  {printable(line)}")
+            say(f"  {printable(line)}")
 
     with ProgressBar() as advance:
         if scheduler and profiles:

@@ -10,7 +10,6 @@ import orjson
 import pyarrow as pa
 from rich.cells import cell_len
 
-from npu_insight.cli.showing import print_utf8
 from npu_insight.cli.terminal import tell
 from npu_insight.errors import RequestError
 from npu_insight.queries.tables import USER_TABLES
@@ -38,7 +37,7 @@ def print_table(batches: pa.RecordBatchReader) -> None:
         for kind in batches.schema.types
     ]
     shown.insert(1, ["─" * width for width in widths])
-    print_utf8("\n".join("  ".join(map(_padded, row, widths, numeric)).rstrip() for row in shown))
+    print("\n".join("  ".join(map(_padded, row, widths, numeric)).rstrip() for row in shown))
     if len(rows) > TABLE_ROWS + 1:
         tell(f"these are the first {TABLE_ROWS:,} rows; --csv and --json give all")
 
@@ -62,7 +61,7 @@ def print_json(batches: pa.RecordBatchReader) -> None:
         objects = (orjson.dumps(dict(zip(names, row, strict=True)), _plain).decode() for row in _rows(batch))
         sys.stdout.buffer.write((before + inert(",\n ".join(objects))).encode())
         before = ",\n "
-    print_utf8("[]" if before == "[" else "]")
+    print("[]" if before == "[" else "]")
 
 
 def _write_csv(rows: pa.Table, *, header: bool) -> None:

@@ -1,12 +1,12 @@
 """What `report`, `diff` and `sql` share: their options and their output."""
 
-import io
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from npu_insight.cli.terminal import say
 from npu_insight.errors import RequestError
 
 if TYPE_CHECKING:
@@ -21,28 +21,22 @@ _PIPED_WIDTH = 120
 
 
 def check_page(html: Path | None) -> None:
-    """`--html` before two paths would take the first as its file."""
+    """Before a long import. `--html` before two paths would take the first as its file."""
     if html and html.is_file() and html.stat().st_size and html.suffix.lower() not in (".html", ".htm"):
         raise RequestError(f"{html} exists and is not an HTML file: it was left alone")
-
-
-def print_utf8(text: str) -> None:
-    sys.stdout.buffer.write(f"{text}\n".encode())
-    sys.stdout.flush()
+    if html and (html.is_dir() or not html.parent.is_dir()):
+        raise RequestError(f"--html needs a file in a folder that exists, not {html}")
 
 
 def show(document: "Document", *, as_json: bool, html: Path | None, full: bool) -> None:
     if html:
         html.write_text(document.to_html(), "utf-8")
     if as_json:
-        print_utf8(document.to_json())
+        say(document.to_json())
         return
     from rich.console import Console
 
     from npu_insight.reports.render import terminal
 
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="replace")
     console = Console(width=None if sys.stdout.isatty() else _PIPED_WIDTH)
-    # Printed here, since rich would end a broken pipe with status 1, which is a verdict.
-    print(terminal.captured(document, console, full=full), flush=True)
+    say(terminal.captured(document, console, full=full))

@@ -1,10 +1,13 @@
 import json
+import os
+import subprocess
 import sys
 
 import pytest
 
 from npu_insight.cli import main
 from tests.inputs import job, operator_bin
+from tests.inputs.processes import CLI
 
 
 @pytest.fixture
@@ -49,6 +52,40 @@ def test_a_diff_exits_1_only_for_a_regression(run, tmp_path):
     ):
         status, _, err = run("diff", *paths, "--fail-above", limit)
         assert (status, err.count("\n")) == (expected, expected > 0), (paths, limit, err)
+
+
+def test_a_mistake_in_usage_is_one_line(run, tmp_path):
+    for words in (
+        ["report"],
+        ["repot"],
+        ["diff", "a", "b", "--bad"],
+        ["report", "a", "--html", tmp_path / "no/a.html"],
+    ):
+        status, out, err = run(*words)
+        assert (status, out, err.count("\n")) == (2, "", 1)
+    assert run("--help")[0] == run("--version")[0] == 0
+
+
+@pytest.mark.parametrize(
+    ("words", "status"),
+    [("sql a --csv", 0), ("diff a b --fail-above 5", 1), ("import a absent", 2)],
+)
+def test_a_closed_pipe_changes_no_status(tmp_path, words, status):
+    job.write(job.step(), tmp_path / "a")
+    job.write(job.step(meet=1100), tmp_path / "b")
+    reading, writing = os.pipe()
+    os.close(reading)
+    with open(writing, "w") as closed:
+        done = subprocess.run([*CLI, *words.split()], stdout=closed, stderr=subprocess.PIPE, cwd=tmp_path)
+    assert (done.returncode, done.stderr.count(b"\n")) == (status, status > 0)
+
+
+def test_a_pipe_gets_utf8_in_any_locale(tmp_path):
+    job.write(job.step(), tmp_path / "矩阵")
+    done = subprocess.run(
+        [*CLI, "import", tmp_path], capture_output=True, env=os.environ | {"PYTHONIOENCODING": "ascii"}
+    )
+    assert (done.returncode, "矩阵" in done.stdout.decode()) == (0, True)
 
 
 def test_html_does_not_replace_a_profile_that_was_taken_for_its_file(run, tmp_path):

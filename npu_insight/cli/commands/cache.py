@@ -4,7 +4,6 @@ import datetime
 
 import typer
 
-from npu_insight.storage.cache import Cache
 from npu_insight.text import printable
 
 command = typer.Typer(
@@ -17,6 +16,8 @@ command = typer.Typer(
 @command.command("list")
 def list_stores() -> None:
     """List the stores, most recently used first."""
+    from npu_insight.storage.cache import Cache
+
     cache = Cache.default()
     entries = cache.entries()
     for entry in entries:
@@ -31,5 +32,7 @@ def list_stores() -> None:
 @command.command()
 def clear() -> None:
     """Remove every store. Inputs and the project list are not touched."""
+    from npu_insight.storage.cache import Cache
+
     removed = Cache.default().clear()
     print(f"removed {len(removed)} stores, {sum(entry.size for entry in removed) / 1e6:.1f} MB")

@@ -1,6 +1,5 @@
 """`npu-insight call`."""
 
-import asyncio
 import contextlib
 import json
 from pathlib import Path
@@ -10,8 +9,6 @@ import typer
 
 from npu_insight.cli.terminal import tell
 from npu_insight.errors import RequestError
-from npu_insight.protocol.client import Client
-from npu_insight.service import private_server
 
 
 def command(
@@ -28,6 +25,8 @@ def command(
       npu-insight call source/details/baseInfo --open OPPROF_run/
       npu-insight call search/count --open trace_view.json --params '{"searchContent": "MatMul"}'
     """
+    import asyncio
+
     try:
         fields = json.loads(params)
     except (ValueError, RecursionError) as error:
@@ -38,6 +37,9 @@ def command(
 
 
 async def _call(name: str, params: object, path: Path | None, baseline: Path | None, url: str) -> Any:
+    from npu_insight.protocol.client import Client
+    from npu_insight.service import private_server
+
     async with contextlib.nullcontext(url) if url else private_server() as address, Client.connect(address) as client:
         if path:
             await client.open(path)

@@ -1,8 +1,6 @@
 """`npu-insight diff`."""
 
-import contextlib
 import math
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -15,7 +13,7 @@ from npu_insight.errors import RequestError
 
 
 def command(
-    paths: Annotated[list[Path], typer.Argument(metavar="A B [C...]", help="Runs of a kernel, or of a model.")],
+    paths: Annotated[list[str], typer.Argument(metavar="A B [C...]", help="Runs of a kernel, or of a model.")],
     fail_above: Annotated[
         float | None,
         typer.Option(metavar="PERCENT", help="Exit 1 if the last run is slower than the first by more than this."),
@@ -37,8 +35,7 @@ def command(
         raise RequestError(f"--fail-above needs a number, not {fail_above}")
     with ProgressBar() as advance:
         diff = npu_insight.diff(*(npu_insight.open(path, on_progress=advance) for path in paths))
-    with contextlib.suppress(BrokenPipeError):  # the verdict does not depend on who reads the table
-        show(diff, as_json=as_json, html=html, full=full)
+    show(diff, as_json=as_json, html=html, full=full)
     if fail_above is not None and diff.slower_by_more_than(fail_above):
         tell(f"the last run takes {diff.percent:+.2f}% against the first, and the limit is {fail_above:+g}%")
         raise typer.Exit(1)

@@ -7,7 +7,6 @@ from typing import Annotated
 import typer
 
 from npu_insight.cli.terminal import tell
-from npu_insight.storage.health import Health
 from npu_insight.text import printable
 
 
@@ -22,17 +21,20 @@ def command(
     form: Annotated[
         Format, typer.Option("--format", help="The vendor's files, from a raw capture; or our tables, from anything.")
     ] = Format.MSPROF,
-    args: Annotated[bool, typer.Option("--args", help="With Parquet, add `slice_args`, which is slow.")] = False,
+    args: Annotated[bool, typer.Option("--args", help="With Parquet, add `slice_args`, which is large.")] = False,
 ) -> None:
-    """Write a raw capture as msprof's CSV and timeline files, or any profile's tables as Parquet.
+    """Write msprof's CSV and timeline files, or Parquet.
 
-    Prints the path of each file. Several profiles get a folder each.
+    msprof's files come from a raw capture, and Parquet from any profile. Several profiles get a folder each.
+    The path of each file is printed.
 
     \b
     Examples:
       npu-insight export PROF_000001_20260716_run/ --out exported/
       npu-insight export rank0_ascend_pt/ --out tables/ --format parquet
     """
+    from npu_insight.storage.health import Health
+
     health = Health()
     if form is Format.MSPROF:
         from npu_insight.exporting.vendor import export_captures

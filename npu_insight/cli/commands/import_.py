@@ -5,8 +5,6 @@ from typing import Annotated
 
 import typer
 
-from npu_insight.importing.pool import WorkerPool
-
 
 def command(
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Profiles, or folders of them.")],
@@ -19,6 +17,8 @@ def command(
       npu-insight import rank0_ascend_pt/ OPPROF_run/
       NPU_INSIGHT_CACHE=/shared/cache npu-insight import /shared/job/ --scheduler tcp://head:8786
     """
+    from npu_insight.importing.pool import WorkerPool
+
     with WorkerPool() if scheduler else WorkerPool.warmed() as pool:
         from npu_insight.cli.importing import import_paths  # loads its libraries while the workers load theirs
 

@@ -10,7 +10,6 @@ import typer
 
 from npu_insight.cli.terminal import tell
 from npu_insight.errors import RequestError
-from npu_insight.storage.health import Health
 from npu_insight.text import printable
 
 
@@ -19,7 +18,9 @@ def command(
     kind: Annotated[str | None, typer.Argument(help="The kind of record to print.")] = None,
     limit: Annotated[int | None, typer.Option(min=0, help="Print no more than this many records.")] = None,
 ) -> None:
-    """List the kinds of record that a raw capture holds, or print one kind's records as lines of JSON.
+    """List or print the records of a raw capture.
+
+    Without KIND, the kinds that it holds are listed. With it, each record is a line of JSON.
 
     \b
     Examples:
@@ -29,6 +30,7 @@ def command(
     from npu_insight.parsers.discovery import absolute
     from npu_insight.parsers.raw.catalogue import LAYOUTS, RECOGNISED
     from npu_insight.parsers.raw.records import decoded, holdings
+    from npu_insight.storage.health import Health
 
     if kind is not None and kind not in LAYOUTS:
         alike = ", ".join(difflib.get_close_matches(kind, LAYOUTS, cutoff=0))
@@ -36,9 +38,8 @@ def command(
     health = Health()
     found = holdings(absolute(path), [LAYOUTS[kind]] if kind else RECOGNISED, health)
     if kind is None:
-        print(f"{'kind':<26}{'records':>11}  file")
-        for each in found:
-            print(f"{each.kind:<26}{len(each.records):>11,}  {printable(each.file)}")
+        lines = [f"{each.kind:<26}{len(each.records):>11,}  {printable(each.file)}" for each in found]
+        print(f"{'kind':<26}{'records':>11}  file", *lines, sep="\n")
     else:
         for row in itertools.islice(itertools.chain.from_iterable(map(decoded, found)), limit):
             print(json.dumps(row))

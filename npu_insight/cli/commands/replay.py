@@ -1,16 +1,13 @@
 """`npu-insight replay`."""
 
-import asyncio
 import contextlib
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from npu_insight.cli.terminal import say
 from npu_insight.errors import RequestError
-from npu_insight.protocol.recording import Frame, read_recording
-from npu_insight.protocol.replay import Outcome, relocate, replay
-from npu_insight.service import private_server
 from npu_insight.text import printable
 
 
@@ -27,6 +24,12 @@ def command(
       npu-insight replay session.jsonl
       npu-insight replay session.jsonl --moved /data/run7=/ci/run7
     """
+    import asyncio
+
+    from npu_insight.protocol.recording import Frame, read_recording
+    from npu_insight.protocol.replay import Outcome, relocate, replay
+    from npu_insight.service import private_server
+
     if wrong := [each for each in moved or () if "=" not in each[1:]]:
         raise RequestError(f"--moved takes OLD=NEW, not {wrong[0]!r}")
     moves = dict(each.split("=", 1) for each in moved or ())
@@ -40,6 +43,6 @@ def command(
 
     outcome = asyncio.run(play())
     for line in outcome.differences:
-        print(printable(line))
-    print(f"{outcome.compared} answers and events compared, {len(outcome.differences)} differences")
+        say(printable(line))
+    say(f"{outcome.compared} answers and events compared, {len(outcome.differences)} differences")
     raise typer.Exit(1 if outcome.differences else 0)

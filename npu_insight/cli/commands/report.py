@@ -1,6 +1,5 @@
 """`npu-insight report`."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -11,13 +10,15 @@ from npu_insight.cli.showing import PATH_HELP, Full, Html, Json, check_page, sho
 
 
 def command(
-    path: Annotated[Path, typer.Argument(help=PATH_HELP)],
+    path: Annotated[str, typer.Argument(help=PATH_HELP)],
     as_json: Json = False,
     html: Html = None,
     full: Full = False,
     rank: Annotated[str | None, typer.Option(metavar="N", help="Report on this rank of the folder alone.")] = None,
 ) -> None:
-    """Say where the time goes and what to try first, for a kernel, a model or a folder of ranks.
+    """Say where the time goes, and what to try first.
+
+    For a kernel, a model or a folder of ranks.
 
     \b
     Examples:

@@ -1,7 +1,6 @@
 """`npu-insight sql`."""
 
 import enum
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -18,7 +17,7 @@ class Format(enum.StrEnum):
 
 
 def command(
-    path: Annotated[Path, typer.Argument(help=PATH_HELP)],
+    path: Annotated[str, typer.Argument(help=PATH_HELP)],
     query: Annotated[str | None, typer.Argument(help="DuckDB's SQL. Without it, the tables are listed.")] = None,
     form: Annotated[Format, typer.Option("--format", help="How to print the result.")] = Format.TABLE,
     as_csv: Annotated[bool, typer.Option("--csv", help="Short for --format csv.")] = False,
