@@ -9,17 +9,15 @@ from npu_insight.analysis.devices import on_device
 from npu_insight.compute import compute
 from npu_insight.errors import RequestError
 from npu_insight.importing.card import Card
+from npu_insight.queries.slice_args import all_args
 from npu_insight.storage.store import Store
 from npu_insight.storage.table import Column, Part, Table
 from npu_insight.storage.tables import all_tables
 from npu_insight.storage.tables import timeline as stored
 from npu_insight.storage.tables.kernels import LABEL
-from npu_insight.storage.timeline.args import read_args
-from npu_insight.storage.timeline.columns import to_arrow, to_coded, to_table, to_texts
+from npu_insight.storage.timeline.columns import to_arrow, to_coded, to_table
 from npu_insight.storage.timeline.reader import Timeline
 from npu_insight.storage.timeline.slices import Ints, Lane
-
-_ARGS_BATCH = 1 << 15
 
 
 def _kept(table: Table, *names: str) -> list[Column]:
@@ -62,7 +60,7 @@ SLICES = Table(
 SLICE_ARGS = Table(
     "slice_args",
     Part.TIMELINE,
-    "The arguments of the slices that have any. They are decoded on each use, which is slow for a large trace.",
+    "The arguments of the slices that have any.",
     (Column("id", pa.int64(), "The slice."), Column("args", pa.string(), "A JSON object.")),
 )
 FLOWS = Table(
@@ -123,13 +121,7 @@ async def _slices(timeline: Timeline) -> pa.Table:
 
 
 async def _slice_args(timeline: Timeline) -> pa.Table:
-    (numbers,) = await timeline.store.arrays(stored.SLICES, "args")
-    order, parts = np.argsort(numbers), []  # in the order of storage, so that each block is unpacked once
-    for first in range(0, len(order), _ARGS_BATCH):
-        ids = order[first : first + _ARGS_BATCH]
-        texts = [args.text for args in await read_args(timeline.store, numbers[ids])]
-        parts.append(to_table(id=ids, args=to_texts(texts)).filter(to_arrow(np.fromiter(map(bool, texts), bool))))
-    return pa.concat_tables(parts)
+    return await all_args(timeline.store)
 
 
 async def _flows(timeline: Timeline) -> pa.Table:

@@ -97,6 +97,12 @@ async def read_args(store: Store, numbers: Sequence[int] | Ints) -> list[Args]:
     return await compute(len(blocks) * _TABLE_ROWS + len(numbers) * 100, decode)
 
 
+async def read_block(store: Store, block: int) -> bytes | pa.Table:
+    """All of a block as it was given: JSON texts that are joined by NUL bytes, or a table."""
+    (packed,) = await store.blobs([_key(block)])
+    return unpack(packed[1:]) if packed.startswith(_TEXTS) else unpack_table(packed[1:])
+
+
 def decode_args(block: bytes, rows: Sequence[int]) -> list[Args]:
     """These rows of a block."""
     if block.startswith(_TEXTS):
