@@ -2,6 +2,7 @@
 
 import asyncio
 import functools
+import os
 import threading
 from collections.abc import Coroutine
 from typing import Any, TypeVar
@@ -17,6 +18,17 @@ def _loop() -> asyncio.AbstractEventLoop:
     # Threads inherit the daemon flag, so an open store does not keep the program from ending either.
     threading.Thread(target=loop.run_forever, name="npu-insight", daemon=True).start()
     return loop
+
+
+def _forget_loop() -> None:
+    """A forked child has the loop, but not the thread that runs it."""
+    global _starting
+    _starting = threading.Lock()
+    _loop.cache_clear()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget_loop)
 
 
 def run_blocking(work: Coroutine[Any, Any, T]) -> T:

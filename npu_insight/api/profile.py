@@ -1,6 +1,5 @@
 """A profile, as scripts and notebooks use it."""
 
-import functools
 import os
 from contextlib import AbstractContextManager
 from pathlib import Path
@@ -21,15 +20,27 @@ from npu_insight.reports.document import Diff, Finding, Report
 class Profile:
     """A kernel run, a rank, or a folder of them. It holds nothing open between calls, so it needs no closing."""
 
-    def __init__(self, members: Members) -> None:
-        self._members = members
+    def __init__(self, found: Members, label: str | None = None) -> None:
+        self._label = label
+        self._adopt(found)
+
+    def _adopt(self, found: Members) -> None:
+        self._found, self._chosen = found, found if self._label is None else found.only(self._label)
+
+    @property
+    def _members(self) -> Members:
+        """As they are now: running a profiler again may rewrite, add or remove files."""
+        if self._found.changed:
+            self._adopt(Members.find(self._found.path, self._found.on_progress))
+        return self._chosen
 
     def __repr__(self) -> str:
-        return f"<Profile {self.path}" + (f", {len(self.ranks)} ranks>" if self.ranks[1:] else ">")
+        count = len(self._chosen.members)
+        return f"<Profile {self.path}" + (f", {count} ranks>" if count > 1 else ">")
 
     @property
     def path(self) -> Path:
-        return self._members.path
+        return self._chosen.path
 
     @property
     def ranks(self) -> list[str]:
@@ -38,10 +49,10 @@ class Profile:
 
     @property
     def warnings(self) -> list[str]:
-        """What could not be read, or was skipped or repaired, in the calls so far."""
-        return list(self._members.warnings)
+        """What could not be read, or was skipped or repaired, in the calls since the files last changed."""
+        return list(self._chosen.warnings)
 
-    @functools.cached_property
+    @property
     def tables(self) -> list[str]:
         """The names of the tables that have rows."""
         found = {name for _, names in blocking(self._members.each(table_names)) for name in names}
@@ -49,7 +60,8 @@ class Profile:
 
     def rank(self, label: int | str) -> "Profile":
         """One of `ranks` on its own."""
-        return Profile(self._members.only(str(label)))
+        self._members.only(str(label))  # refuses a label that is not among this profile's
+        return Profile(self._found, str(label))
 
     def table(self, name: str) -> pa.Table:
         """A documented table, of all ranks. It has no rows if its data was not collected."""
@@ -78,6 +90,8 @@ def open(path: str | os.PathLike[str], *, on_progress: OnProgress | None = None)
 
     During a long import, `on_progress` is called on another thread with the fraction that is done.
     """
+    if not os.fspath(path):  # as from a variable that was not set
+        raise RequestError("the path is empty")
     return Profile(Members.find(absolute(path), on_progress))
 
 

@@ -25,7 +25,7 @@ def query(members: Members, text: str) -> Iterator[pa.RecordBatchReader]:
     try:
         import duckdb
     except ImportError:
-        raise RequestError("SQL needs DuckDB: pip install 'npu-insight[sql]'") from None
+        raise RequestError("SQL needs DuckDB: install the extra `sql`, or run: pip install duckdb") from None
 
     # Only the ranks can say which metric columns a table has, so they are asked only if the query may want it.
     tables = {name: RankedTable(members, name, with_metrics=name in text.lower()) for name in USER_TABLES}
@@ -44,6 +44,8 @@ def query(members: Members, text: str) -> Iterator[pa.RecordBatchReader]:
             yield (getattr(result, "to_arrow_reader", None) or result.fetch_arrow_reader)(_BATCH_ROWS)
         except BrokenPipeError:
             raise
-        except (duckdb.Error, OSError) as error:
+        except (duckdb.Error, OSError, RuntimeError) as error:
+            if isinstance(error.__cause__, KeyboardInterrupt):
+                raise error.__cause__ from None
             cause = next((table.failure for table in tables.values() if table.failure), None)
             raise cause or RequestError(" ".join(str(error).partition("\n\nLINE ")[0].split())) from None

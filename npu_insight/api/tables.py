@@ -44,7 +44,7 @@ class RankedTable:
         self._with_metrics = with_metrics
         self._numbered = all(member.label == rank_number(member.profile) for member in members.members)
         self._ranked = self._numbered or len(members.members) > 1
-        self.failure: Exception | None = None
+        self.failure: BaseException | None = None
         """What ended a scan. A reader in another library passes on only its text."""
 
     @functools.cached_property
@@ -85,7 +85,7 @@ class RankedTable:
                 for batch in rows.to_batches(_BATCH_ROWS):
                     columns = [self._column(field, batch, member) for field in self.schema]
                     yield pa.RecordBatch.from_arrays(columns, schema=self.schema)
-        except Exception as error:
+        except (Exception, KeyboardInterrupt) as error:
             self.failure = error
             raise
 

@@ -4,7 +4,8 @@ import asyncio
 import contextlib
 import dataclasses
 import os
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+import re
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -18,6 +19,7 @@ from npu_insight.storage.table import Part
 
 T = TypeVar("T")
 OnProgress = Callable[[float], None]
+_State = tuple[int, int, int] | None
 
 _OUTPUTS = ("ASCEND_PROFILER_OUTPUT", "mindstudio_profiler_output", "visualize_data.bin")
 _PROGRESS_SECONDS = 0.2
@@ -36,8 +38,8 @@ def run_path(profile: Profile) -> Path:
 
 
 def rank_number(profile: Profile) -> str:
-    """Its rank; empty if it has none."""
-    return name if (name := profile.name or profile.rank_id).isdecimal() else ""
+    """Its rank, without the suffix that tells it from another of that rank; empty if it has none."""
+    return match[1] if (match := re.fullmatch(r"([0-9]+)(_[0-9]+)?", profile.name or profile.rank_id)) else ""
 
 
 @dataclass
@@ -48,12 +50,27 @@ class Members:
     members: list[Member]
     warnings: list[str] = field(default_factory=list)
     on_progress: OnProgress | None = None
+    states: dict[Path, _State] = field(default_factory=dict)
+    """Their files and the folders above those, as they were when found."""
 
     @classmethod
     def find(cls, path: Path, on_progress: OnProgress | None = None) -> "Members":
         found = discover(path)
         members = list(map(Member, _labels(found.profiles, path), found.profiles))
-        return cls(path, members, found.health.lines(warnings_only=True), on_progress)
+        files = {file for profile in found.profiles for job in profile.jobs for file in job.files}
+        folders = {folder for parent in {file.parent for file in files} for folder in (parent, *parent.parents)}
+        states = {each: _state(each) for each in files | {each for each in folders if each.is_relative_to(path)}}
+        return cls(path, members, found.health.lines(warnings_only=True), on_progress, states)
+
+    @property
+    def changed(self) -> bool:
+        """Whether a search might now find something else."""
+        return any(_state(path) != state for path, state in self.states.items())
+
+    def among(self, labels: Collection[str]) -> "Members":
+        """These alone, labelled afresh."""
+        profiles = [member.profile for member in self.members if member.label in labels]
+        return dataclasses.replace(self, members=list(map(Member, _labels(profiles, self.path), profiles)), warnings=[])
 
     def only(self, label: str) -> "Members":
         for member in self.members:
@@ -105,6 +122,14 @@ class Members:
                     self.on_progress((place + cards[place].progress) / len(cards))
         finally:
             loading.cancel()
+
+
+def _state(path: Path) -> _State:
+    try:
+        state = path.stat()
+    except OSError:
+        return None
+    return state.st_size, state.st_mtime_ns, state.st_ctime_ns
 
 
 def _jobs(profile: Profile, part: Part | None) -> list[Job]:

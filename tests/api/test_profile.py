@@ -1,4 +1,6 @@
 import json
+import os
+import shutil
 import subprocess
 import sys
 
@@ -6,8 +8,9 @@ import pyarrow as pa
 import pytest
 
 import npu_insight
+from npu_insight.queries.slice_args import _objects
 from npu_insight.queries.tables import USER_TABLES
-from tests.inputs import job
+from tests.inputs import job, operator_bin
 from tests.inputs.training_run import EPOCH_US
 
 
@@ -42,6 +45,45 @@ def test_a_script_needs_no_main_guard_and_the_package_loads_no_library(tmp_path)
         [sys.executable, script, job.write(run, tmp_path)], capture_output=True, text=True, timeout=120
     )
     assert (done.stdout.split(), done.stderr, done.returncode) == (["set()", "1000000", "1"], "", 0)
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_forked_child_can_ask_too(ranks):
+    script = (
+        "import os, signal, sys, npu_insight\n"
+        "profile = npu_insight.open(sys.argv[1])\n"
+        "profile.report()\n"
+        "if os.fork():\n"
+        "    os.wait()\n"
+        "else:\n"
+        "    signal.alarm(60)\n"
+        "    print(profile.report().duration)\n"
+    )
+    assert subprocess.run([sys.executable, "-c", script, ranks.path], capture_output=True).stdout == b"1000000\n"
+
+
+def test_an_open_profile_follows_its_files(ranks, tmp_path):
+    one = ranks.rank(1)
+    shutil.rmtree(ranks.path)
+    job.write_ranks(ranks.path, [100, 400, 100])
+    assert ranks.ranks == ["0", "1", "2"]
+    assert one.table("kernels")["duration"][0].as_py() == 400_000
+    operator_bin.write(tmp_path / "kernel", *operator_bin.vector_blocks())
+    kernel = npu_insight.open(tmp_path / "kernel")
+    assert "slices" not in kernel.tables
+    operator_bin.write(tmp_path / "kernel", *operator_bin.simulator_blocks(slices=[("core0", "MTE2", "MOV", 0, 4)]))
+    assert "slices" in kernel.tables
+    assert kernel.report().duration == 4000
+
+
+def test_arguments_from_a_table_are_json_without_their_nulls():
+    columns = {"n": [2**60, None, None], 'a"é': ['"\n\0', "x", None], "f": [None, 0.5, None], "b": [True, None, None]}
+    table = pa.table(columns).append_column("d", pa.array([None, "矩", None]).dictionary_encode())
+    assert [json.loads(text) for text in _objects(table).to_pylist()] == [
+        {"n": 2**60, 'a"é': '"\n\0', "b": True},
+        {'a"é': "x", "f": 0.5, "d": "矩"},
+        {},
+    ]
 
 
 def test_every_table_has_its_documented_columns_whether_or_not_it_has_rows(ranks):
@@ -108,6 +150,8 @@ def test_mistakes_are_named(ranks):
         (lambda: ranks.table("kernel"), "the tables are"),
         (lambda: ranks.rank(7), "it has 0, 1"),
         (lambda: ranks.sql("SELECT nothing_ FROM kernels"), "nothing_"),
+        (lambda: ranks.rank(0).rank(1), "it has 0$"),
+        (lambda: npu_insight.open(""), "empty"),
         (lambda: ranks.sql(" "), "no result"),
         (lambda: npu_insight.diff(ranks), "two runs"),
     ):
