@@ -2,17 +2,15 @@
 
 import contextlib
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from npu_insight.errors import RequestError
 from npu_insight.importing.card import Card
 from npu_insight.importing.importer import Importer
 from npu_insight.parsers.base import Kind
-from npu_insight.queries.members import Members, rank_number
+from npu_insight.queries.members import Members
 from npu_insight.reports import units
 from npu_insight.reports.changes import Comparison, labels
-from npu_insight.reports.document import Diff, Field, Report, Run, Section
-from npu_insight.reports.layout import listed, sections
+from npu_insight.reports.document import Diff, Report, Run
 from npu_insight.text import encodable
 
 # The kernel half and the model half are imported where they are used: a command needs only one of them.
@@ -21,16 +19,11 @@ _KERNEL_KINDS = (Kind.OPERATOR, Kind.SIMULATION)
 _SAME_PERCENT = 0.05
 
 
-class _Entry(NamedTuple):
-    label: str
-    kernel: str
-    duration: int | None
-    finding: str
-
-
 async def build_report(members: Members) -> Report:
     if members.members[1:]:
-        report = await _report_on_several(members)
+        from npu_insight.reports.several import report_on_several
+
+        report = await report_on_several(members, _report_on_kernel)
     else:
         (report,) = [report async for _, report in members.each(_report_on_one)]
     report.path, report.name = encodable(members.path), encodable(report.name)
@@ -38,59 +31,20 @@ async def build_report(members: Members) -> Report:
     return report
 
 
-async def _report_on_one(card: Card) -> Report:
-    if card.profile.kind in _KERNEL_KINDS:
-        from npu_insight.reports.kernel.report import kernel_report
+async def _report_on_kernel(card: Card) -> Report | None:
+    if card.profile.kind not in _KERNEL_KINDS:
+        return None
+    from npu_insight.reports.kernel.report import kernel_report
 
-        return await kernel_report(card)
+    return await kernel_report(card)
+
+
+async def _report_on_one(card: Card) -> Report:
+    if report := await _report_on_kernel(card):
+        return report
     from npu_insight.reports.model.report import model_report
 
     return await model_report(card)
-
-
-async def _report_on_several(members: Members) -> Report:
-    """Models are the ranks of one job if each has a rank of its own, or shares collectives. All else is listed."""
-    from npu_insight.reports.model.collectives import Ledger
-    from npu_insight.reports.model.ranks import RankFacts, Reading, read_rank
-    from npu_insight.reports.model.ranks_report import ranks_report
-
-    ledger = Ledger()
-
-    async def read(card: Card) -> Report | Reading:
-        if card.profile.kind in _KERNEL_KINDS:
-            return await _report_on_one(card)
-        reading, collectives = await read_rank(card)
-        ledger.add(*collectives)
-        return reading
-
-    entries: list[_Entry] = []
-    readings: dict[str, Reading] = {}
-    numbers: list[str] = []
-    async for member, answer in members.each(read):
-        for warning in answer.warnings if isinstance(answer, Report) else ():
-            members.warn(member, warning)
-        first = next((finding.title for finding in answer.findings), "")
-        entries.append(_Entry(member.label, answer.name if isinstance(answer, Report) else "", answer.duration, first))
-        if isinstance(answer, Reading):
-            readings[member.label] = answer
-            numbers.append(rank_number(member.profile))
-    facts = RankFacts.of(readings, ledger)
-    numbered = all(numbers) and len(set(numbers)) == len(numbers)
-    if not facts.ranks or not (numbered or all(rank.waiting.shared for rank in facts.ranks)):
-        summary = f"This folder holds {units.counted(len(entries), 'separate profile')}. Name one for its report."
-        return Report(kind="list", name=members.path.name, duration=None, summary=summary, sections=_list(entries))
-    report, ranks = ranks_report(members.path.name, facts), {rank.label for rank in facts.ranks}
-    report.sections += _list([entry for entry in entries if entry.label not in ranks], "Other profiles")
-    return report
-
-
-def _list(entries: list[_Entry], title: str = "Profiles") -> list[Section]:
-    fields = [Field("Profile"), Field("Kernel", minor=True), Field("Duration", "ns"), Field("First finding")]
-    rows = [
-        entry if entry.duration else entry._replace(finding="Nothing was recorded on the device")
-        for entry in sorted(entries, key=lambda entry: -(entry.duration or 0))
-    ]
-    return sections(("profiles", title, listed(fields, rows, brief=len(rows))))
 
 
 async def build_diff(runs: Sequence[Members]) -> Diff:
@@ -138,8 +92,10 @@ async def _compare_kernels(runs: Sequence[Members]) -> Comparison:
 
 async def _compare_models(runs: Sequence[Members]) -> Comparison:
     from npu_insight.reports.model.diff import Totals, compare_models
+    from npu_insight.reports.model.runs import earlier
 
     totals = [Totals() for _ in runs]
     for run, total in zip(runs, totals, strict=True):
-        _ = [each async for each in run.each(total.add, strict=True)]
+        if old := earlier({member.label: capture async for member, capture in run.each(total.add, strict=True)}):
+            raise RequestError(f"{run.path} holds several runs ({min(old)} is an earlier one): name one run")
     return compare_models(totals)

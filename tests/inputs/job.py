@@ -9,11 +9,11 @@ _MEMORY = "Component,Timestamp(us),Total Allocated(MB),Total Reserved(MB),Device
 _BLOCKS = "Name,Size(KB),Allocation Time(us),Release Time(us),Duration(us),Device Type"
 
 
-def step(*, matmul=100, meet=1000, name="MatMul", steps=1):
+def step(*, matmul=100, meet=1000, name="MatMul", steps=1, begin=0):
     """Each step: MatMul, a gap of 150, Add for 50, then an all-reduce until `meet`, which the host awaits in item()."""
     run = Run()
     for number in range(steps):
-        at, joined = number * meet, number * meet + matmul + 200
+        at, joined = begin + number * meet, begin + number * meet + matmul + 200
         run.call(f"ProfilerStep#{number}", at, meet)
         run.kernel(name, at, matmul)
         run.call("aten::add", at + matmul + 10, 130)

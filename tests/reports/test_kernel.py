@@ -49,7 +49,8 @@ async def test_counters(report):
     assert found.summary.startswith("The kernel took 160 µs. On the vector cores, Vector is active for 56.0%")
     assert rows(found, "pipes")[1] == ["MTE2", "vector", 48.0, 60_000, 100, 16384]
     assert rows(found, "balance") == [["vector", 2, 100_000, 125_000, 150_000, "block 1 vector0"]]
-    assert rows(found, "memory") == [["L2 -> UB", pytest.approx(12.7157, rel=1e-4), 25.0, 12_800 * 128]]
+    each, both = (pytest.approx(cores * 12.7157, rel=1e-4) for cores in (1, 2))
+    assert rows(found, "memory") == [["L2 -> UB", each, 25.0, 12_800 * 128, both]]
     assert found.section("memory").blocks[1].metrics[0].value == 90.0
     table, plot = found.section("roofline").blocks
     assert table.rows == [["GM Read + Write", "GM/L2", "memory", 50.0, 4.0, 2.0]]
@@ -107,6 +108,13 @@ async def test_a_diff_leads_with_the_cause_and_keeps_the_regression(compare):
         "that pipe is active for 50 µs less. Vector work is unchanged."
     )
     assert {c.name: c.change for c in found.changes if c.change} == {"MTE2": -50_000, "UB bank conflicts": 5_000}
+
+
+async def test_the_same_work_in_more_blocks_than_cores_is_no_less_work(compare):
+    halves = {"vector": 35_000, "scalar": 2_500, "mte2": 30_000, "mte3": 5_000, "transfers": 50, "requests": 6_400}
+    found = await compare(made.vector_blocks([100.0] * 40), made.vector_blocks([50.0] * 80, duration=100.0, **halves))
+    assert found.cause == "It runs as 80 blocks, not 40."
+    assert {change.change for change in found.changes} == {0}
 
 
 async def test_a_diff_does_not_blame_a_pipe_that_did_not_change(compare):

@@ -33,7 +33,7 @@ def mixed(cube_us, cube_cycles):
 
 # Unless a case says otherwise, 40 blocks take 100 µs, with Vector active for 70 µs and MTE2 for 60.
 FIRES = [
-    ("saturated-pipe", made.vector_blocks(mte2=95_000), 25_000),
+    ("saturated-pipe", made.vector_blocks(mte2=95_000), 30_000),
     ("pipes-take-turns", made.vector_blocks(vector=40_000, mte2=30_000), 60_000),
     ("no-overlap", made.simulator_blocks(slices=IN_TURN), 3_000),
     ("small-transfers", made.vector_blocks(transfers=1000), 30_000),

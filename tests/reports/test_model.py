@@ -103,3 +103,9 @@ def test_runs_of_different_length_are_compared_per_step(tmp_path):
     diff = npu_insight.diff(job.write(job.step(), tmp_path / "a"), job.write(job.step(steps=3), tmp_path / "b"))
     assert (diff.percent, diff.changes) == (0, [])
     assert "per step" in diff.summary
+
+
+def test_a_narrow_screen_keeps_each_row_on_one_line(tmp_path):
+    lines = npu_insight.open(job.write(job.step(), tmp_path)).report().to_text(width=32).splitlines()
+    table = lines[lines.index("Top operators") + 1 :][:3]
+    assert [line.split()[:2] for line in table] == [["Type", "Calls"], ["MatMul", "1"], ["Add", "1"]]

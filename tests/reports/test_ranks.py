@@ -15,7 +15,7 @@ FILES = ("trace_view.json", "kernel_details.csv", "memory_record.csv", "operator
 
 def test_the_slow_rank_its_operator_and_those_that_only_wait(tmp_path):
     report = npu_insight.open(job.write_ranks(tmp_path, [100, 100, 750, 100])).report()
-    assert [(each.rule, each.gain) for each in report.findings if "-rank" in each.rule] == [
+    assert [(each.rule, each.gain) for each in report.findings[:2]] == [
         ("slow-rank", 650_000),
         ("late-rank", 650_000),
     ]
@@ -52,6 +52,25 @@ def test_unrelated_runs_are_listed_and_not_taken_for_ranks(tmp_path):
     report = npu_insight.open(tmp_path).report()
     assert report.kind == "list"
     assert [row["Profile"] for row in job.table(report, "profiles")] == ["b/run_ascend_pt", "a/run_ascend_pt", "kernel"]
+
+
+def test_of_two_runs_in_one_folder_the_latest_is_reported_and_a_diff_refuses(tmp_path):
+    for run, (begin, matmuls) in enumerate({0: (700, 100), 5000: (100, 600)}.items()):
+        for rank, matmul in enumerate(matmuls):
+            job.write(job.step(matmul=matmul, begin=begin), tmp_path / f"run{run}_rank{rank}", rank)
+    report = npu_insight.open(tmp_path).report()
+    assert "this is the latest" in report.summary
+    assert [(row["Rank"], row["Waits"]) for row in job.table(report, "ranks")] == [("1", 0), ("0", 500_000)]
+    assert [row["Profile"][:4] for row in job.table(report, "profiles")] == ["run0", "run0"]
+    with pytest.raises(npu_insight.InsightError, match="several runs"):
+        npu_insight.diff(tmp_path, tmp_path)
+
+
+@pytest.mark.parametrize(("begin", "kind"), [(5000, "list"), (20, "ranks")])
+def test_one_number_twice_is_a_second_run_unless_they_ran_together(tmp_path, begin, kind):
+    job.write(job.step(), tmp_path / "a", 0)
+    job.write(job.step(begin=begin), tmp_path / "b", 0)
+    assert npu_insight.open(tmp_path).report().kind == kind
 
 
 def test_collectives_match_by_group_name_and_turn_and_sends_do_not():

@@ -27,7 +27,8 @@ TABLES = (
     tables.STALL_REASONS,
 )
 
-_CARRIED = {("vector", "MTE2"): "L2 -> UB", ("vector", "MTE3"): "UB -> L2", ("cube", "MTE2"): "L2 -> L1"}
+CARRIED = {("vector", "MTE2"): "L2 -> UB", ("vector", "MTE3"): "UB -> L2", ("cube", "MTE2"): "L2 -> L1"}
+"""The path on which each transfer pipe of each kind of core moves its data."""
 
 
 def summarise(found: Mapping[Table, pa.Table]) -> Kernel:
@@ -64,6 +65,10 @@ def _mean(rows: list[Row], column: str) -> float | None:
     return statistics.fmean(values) if values else None
 
 
+def _sum(rows: list[Row], column: str) -> float:
+    return sum(row[column] or 0.0 for row in rows)
+
+
 def _core_times(rows: list[Row]) -> list[CoreTimes]:
     return [
         CoreTimes(kind, {f"block {row['block'] or 0} {row['core']}": row["duration"] / 1000 for row in group})
@@ -73,7 +78,7 @@ def _core_times(rows: list[Row]) -> list[CoreTimes]:
 
 def _paths(rows: list[Row]) -> list[PathUse]:
     return [
-        PathUse(path, bandwidth, _mean(group, "peak_share"), _mean(group, "bytes"))
+        PathUse(path, bandwidth, _mean(group, "peak_share"), _mean(group, "bytes"), _sum(group, "bandwidth"))
         for path, group in grouped(rows, lambda row: row["path"]).items()
         if (bandwidth := _mean(group, "bandwidth"))
     ]
@@ -86,7 +91,7 @@ def _pipes(rows: list[Row], kernel: Kernel) -> list[PipeUse]:
     for (kind, pipe), group in grouped(counted, lambda row: (_kind(row), row["pipe"])).items():
         if share := sum(row["cycles"] for row in group) / sum(row["total_cycles"] for row in group):
             cores, count = kernel.times(kind), _mean(group, "instructions")
-            size = moved.get(_CARRIED.get((kind, pipe), ""))
+            size = moved.get(CARRIED.get((kind, pipe), ""))
             busy = share * cores.mean if cores else None
             uses.append(PipeUse(kind, pipe, 100 * share, busy, count, size / count if size and count else None))
     return sorted(uses, key=lambda use: (use.kind, -use.share))

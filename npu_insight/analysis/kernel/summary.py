@@ -2,6 +2,8 @@
 
 import msgspec
 
+AI_CORES = {"Ascend910B2": 24, "Ascend910B3": 20, "Ascend910B4": 20, "Ascend910B4-1": 20, "Ascend310P3": 8}
+
 
 class CoreTimes(msgspec.Struct):
     """How long each core of one kind (`cube`, `vector` or `aicore`) ran."""
@@ -39,6 +41,8 @@ class PathUse(msgspec.Struct):
     """In GB/s."""
     peak_share: float | None
     bytes: float | None
+    total: float
+    """The bandwidth of all cores together."""
 
 
 class CacheUse(msgspec.Struct):
@@ -143,6 +147,20 @@ class Kernel(msgspec.Struct):
 
     def times(self, kind: str) -> CoreTimes | None:
         return next((cores for cores in self.cores if cores.kind == kind), None)
+
+    @property
+    def launch(self) -> tuple[int, int] | None:
+        """The blocks, and the cores that the chip has for them."""
+        if not self.block_dim or not (cores := AI_CORES.get(self.soc)):
+            return None
+        if self.type == "vector":
+            return self.block_dim, 2 * cores
+        return min(self.block_dim, self.mix_block_dim or self.block_dim), cores
+
+    @property
+    def blocks_a_core(self) -> float:
+        """How many blocks the mean working core runs, one after another. The counters are for one block."""
+        return max(1, self.launch[0] / self.launch[1]) if self.launch else 1
 
     @property
     def counters_fit(self) -> bool:

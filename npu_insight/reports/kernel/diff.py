@@ -3,6 +3,8 @@
 import math
 from collections.abc import Sequence
 
+import msgspec
+
 from npu_insight.analysis.kernel.matching import costs_as_in
 from npu_insight.analysis.kernel.summary import Kernel, PipeUse
 from npu_insight.analysis.kernel.trace import COMPUTE_PIPES, TRANSFER_PIPES
@@ -12,7 +14,7 @@ from npu_insight.reports.document import AnyBlock, Cell, Change, Field, Metric
 from npu_insight.reports.kernel.facts import read_kernel
 from npu_insight.reports.kernel.sections import TOP, hit_rates, nanoseconds, roof_plots
 from npu_insight.reports.layout import listed, sections
-from npu_insight.reports.units import number, size, time
+from npu_insight.reports.units import counted, number, size, time
 
 _SAME = 0.02
 """Figures within this share of each other count as unchanged."""
@@ -29,6 +31,8 @@ async def compare_kernels(cards: Sequence[Card]) -> Comparison:
     if busy[0] and busy[-1]:
         changes = time_changes("pipe", busy, lambda name: _detail(pipes[0].get(name), pipes[-1].get(name)))
     cause = _cause(runs, pipes, changes)
+    if (before := runs[0].block_dim) and (after := runs[-1].block_dim) and before != after:
+        cause = f"It runs as {counted(after, 'block')}, not {before:,}. {cause}".strip()
     costs, texts = _line_costs(runs)
     changes += _wait_changes(runs) + _line_changes(runs[0], costs, texts)
     shown = sections(
@@ -43,7 +47,15 @@ async def compare_kernels(cards: Sequence[Card]) -> Comparison:
 def _pipes_by_name(runs: list[Kernel]) -> list[dict[str, PipeUse]]:
     """A pipe's name says which cores it is on only where there are several kinds."""
     mixed = len({use.kind for run in runs for use in run.pipes}) > 1
-    return [{f"{use.pipe} ({use.kind})" if mixed else use.pipe: use for use in run.pipes} for run in runs]
+    return [
+        {f"{use.pipe} ({use.kind})" if mixed else use.pipe: _of_core(use, run) for use in run.pipes} for run in runs
+    ]
+
+
+def _of_core(use: PipeUse, run: Kernel) -> PipeUse:
+    """Over all the blocks of a core: the same work in more blocks is no less work."""
+    busy, instructions = (value and value * run.blocks_a_core for value in (use.busy, use.instructions))
+    return msgspec.structs.replace(use, busy=busy, instructions=instructions)
 
 
 def _same(first: float | None, last: float | None) -> bool:
@@ -105,9 +117,11 @@ def _waits(run: Kernel) -> dict[str, float]:
     """Time that is lost, in nanoseconds."""
     waits = {}
     if run.duration and run.cores and run.counters_fit:
-        waits["Launch and imbalance"] = max(0, run.duration - max(cores.mean for cores in run.cores))
+        waits["Launch and imbalance"] = max(
+            0, run.duration - run.blocks_a_core * max(cores.mean for cores in run.cores)
+        )
     if run.conflict_share is not None and (cores := run.times("vector") or run.times("aicore")):
-        waits["UB bank conflicts"] = run.conflict_share / 100 * cores.mean
+        waits["UB bank conflicts"] = run.conflict_share / 100 * cores.mean * run.blocks_a_core
     if run.overlap:
         waits["Missed overlap"] = sum(core.hideable for core in run.overlap) / len(run.overlap)
     return {name: 1000 * value for name, value in waits.items()}

@@ -58,4 +58,7 @@ def _warnings(kernel: Kernel) -> list[str]:
     if kernel.counters_fit:
         return []
     slowest = time(1000 * max(cores.slowest[1] for cores in kernel.cores))
-    return [f"The counters span {slowest}, far more than the kernel's duration, so no finding rests on their timing."]
+    return [
+        f"The counters span {slowest}, far more than the kernel's duration. Times and shares are shown as recorded, "
+        "but cannot be trusted, and no finding rests on them."
+    ]

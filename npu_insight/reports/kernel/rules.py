@@ -2,7 +2,8 @@
 
 import math
 
-from npu_insight.analysis.kernel.summary import Kernel, PipeUse
+from npu_insight.analysis.kernel.counters import CARRIED
+from npu_insight.analysis.kernel.summary import AI_CORES, Kernel, PipeUse
 from npu_insight.analysis.kernel.trace import TRANSFER_PIPES
 from npu_insight.reports.document import Metric
 from npu_insight.reports.findings import Found, Registry
@@ -13,7 +14,6 @@ RULES = Registry[Kernel]()
 GOOD_TRANSFER_BYTES = 16 << 10
 """From here on, Ascend C's guide to best practice expects a transfer to reach the path's full bandwidth."""
 
-_AI_CORES = {"Ascend910B2": 24, "Ascend910B3": 20, "Ascend910B4": 20, "Ascend910B4-1": 20, "Ascend310P3": 8}
 _RELIEF = {
     "Cube": "Use a narrower data type, or pad less, so that the cube does less work.",
     "Vector": "Use fewer or fused vector instructions, a narrower data type, and full masks.",
@@ -45,19 +45,10 @@ def _activity(use: PipeUse) -> Metric:
     return Metric(f"{use.pipe} active", use.share, "%", place(use))
 
 
-def _launch(kernel: Kernel) -> tuple[int, int] | None:
-    """The blocks, and the cores that the chip has for them."""
-    if not kernel.block_dim or not (cores := _AI_CORES.get(kernel.soc)):
-        return None
-    if kernel.type == "vector":
-        return kernel.block_dim, 2 * cores
-    return min(kernel.block_dim, kernel.mix_block_dim or kernel.block_dim), cores
-
-
 @RULES.rule(
     "saturated-pipe",
     when="A pipe is active for 80% of its cores' time or more.",
-    gain="duration × (its share - the share of the next busiest pipe on those cores)",
+    gain="duration × min(its share, 1 - the share of the next busiest pipe on those cores)",
     remedy="Give that pipe less to do.",
 )
 def saturated_pipe(kernel: Kernel) -> Found | None:
@@ -65,9 +56,11 @@ def saturated_pipe(kernel: Kernel) -> Found | None:
     if not uses or (top := uses[0]).share < 80:
         return None
     others = [use for use in uses[1:] if use.kind == top.kind][:1]
-    gain = _part(kernel, min(top.share, 100) - others[0].share) if others else None
+    gain = _part(kernel, min(top.share, 100 - others[0].share)) if others else None
     title = f"{top.pipe} is the bottleneck: it is active for {percent(top.share)} of the time on the {place(top)}"
-    return Found(title, [*map(_activity, [top, *others])], gain, _RELIEF.get(top.pipe, ""))
+    carried = CARRIED.get((top.kind, top.pipe))
+    rates = [Metric("All cores together", use.total, "GB/s", use.path) for use in kernel.paths if use.path == carried]
+    return Found(title, [*map(_activity, [top, *others]), *rates], gain, _RELIEF.get(top.pipe, ""))
 
 
 @RULES.rule(
@@ -109,7 +102,7 @@ def no_overlap(kernel: Kernel) -> Found | None:
 )
 def small_transfers(kernel: Kernel) -> Found | None:
     for use in deciding_pipes(kernel):
-        count, each = use.instructions or 0, use.transfer_bytes or math.inf
+        count, each = (use.instructions or 0) * kernel.blocks_a_core, use.transfer_bytes or math.inf
         if use.pipe in TRANSFER_PIPES[1:3] and use.share >= 10 and count >= 16 and each < GOOD_TRANSFER_BYTES:
             evidence = [
                 Metric(f"{use.pipe} transfers a core", round(count)),
@@ -129,7 +122,7 @@ def small_transfers(kernel: Kernel) -> Found | None:
     remedy="Divide the work evenly: spread the tail of the tiling over all cores.",
 )
 def slow_core(kernel: Kernel) -> Found | None:
-    launch = _launch(kernel)
+    launch = kernel.launch
     kinds = [cores for cores in kernel.cores if cores.kind in kernel.critical_kinds and kernel.counters_fit]
     if not kinds or (launch and launch[0] > launch[1]):
         return None
@@ -148,12 +141,12 @@ def slow_core(kernel: Kernel) -> Found | None:
 @RULES.rule(
     "idle-cores",
     when="The blocks leave 10% of the chip's cores idle or more, counted over all rounds of blocks. The number of "
-    "cores is known for " + ", ".join(_AI_CORES) + ".",
+    "cores is known for " + ", ".join(AI_CORES) + ".",
     gain="duration × (1 - blocks / (cores × rounds)), where rounds = ⌈blocks / cores⌉",
     remedy="Launch as many blocks as the chip has cores, or a multiple, and divide the work among them.",
 )
 def idle_cores(kernel: Kernel) -> Found | None:
-    if not (launch := _launch(kernel)):
+    if not (launch := kernel.launch):
         return None
     blocks, cores = launch
     rounds = math.ceil(blocks / cores)

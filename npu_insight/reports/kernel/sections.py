@@ -41,9 +41,14 @@ def nanoseconds(microseconds: float | None) -> int | None:
     return None if microseconds is None else round(microseconds * 1000)
 
 
+def _each(kernel: Kernel) -> str:
+    """What the counters are for."""
+    return "a block" if kernel.blocks_a_core > 1 else "a core"
+
+
 def _pipes(kernel: Kernel) -> list[AnyBlock]:
-    fields = [Field("Pipe"), Field("Cores"), Field("Active", "%", bar=True), Field("Time a core", "ns")]
-    fields += [Field("Instructions a core"), Field("Mean transfer", "bytes", minor=True)]
+    fields = [Field("Pipe"), Field("Cores"), Field("Active", "%", bar=True), Field(f"Time {_each(kernel)}", "ns")]
+    fields += [Field(f"Instructions {_each(kernel)}"), Field("Mean transfer", "bytes", minor=True)]
     uses = sorted(kernel.pipes, key=lambda use: (use.kind not in kernel.critical_kinds, -use.share))
     rows = ((u.pipe, u.kind, u.share, nanoseconds(u.busy), u.instructions, u.transfer_bytes) for u in uses)
     return listed(fields, list(rows), TOP, brief=4)
@@ -78,10 +83,11 @@ def hit_rates(kernel: Kernel) -> list[Metric]:
 
 
 def _memory(kernel: Kernel) -> list[AnyBlock]:
-    fields = [Field("Path"), Field("Rate a core", "GB/s"), Field("Of its peak", "%", bar=True)]
-    fields += [Field("Data a core", "bytes")]
+    fields = [Field("Path"), Field(f"Rate {_each(kernel)}", "GB/s"), Field("Of its peak", "%", bar=True)]
+    fields += [Field(f"Data {_each(kernel)}", "bytes"), Field("All cores", "GB/s")]
     paths = sorted(kernel.paths, key=lambda use: (-(use.peak_share or 0), -use.bandwidth))
-    blocks = listed(fields, [(use.path, use.bandwidth, use.peak_share, use.bytes) for use in paths], brief=2)
+    rows = [(use.path, use.bandwidth, use.peak_share, use.bytes, use.total) for use in paths]
+    blocks = listed(fields, rows, brief=2)
     return [*blocks, Metrics(hit_rates(kernel), brief=1)] if kernel.caches else blocks
 
 

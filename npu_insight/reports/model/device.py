@@ -72,6 +72,12 @@ class Device:
         return DeviceTime(length(self.computing), length(self.exposed), length(self.idle))
 
     @property
+    def span(self) -> tuple[int, int] | None:
+        """From its first operator to its last, by its host's clock."""
+        times = np.concatenate([*self.computing, *self.exposed])
+        return (int(times.min()), int(times.max())) if len(times) else None
+
+    @property
     def gaps(self) -> Intervals:
         """The idle time between the first operator and the last."""
         starts, ends = (np.concatenate(pair) for pair in zip(self.computing, self.exposed, strict=True))

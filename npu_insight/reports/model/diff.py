@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from npu_insight.importing.card import Card
+from npu_insight.queries.members import rank_number
 from npu_insight.reports.changes import Comparison, labels, side_by_side, time_changes
 from npu_insight.reports.document import AnyBlock, Axis, Change, Field, Metric, Plot, Series
 from npu_insight.reports.layout import listed, sections
@@ -12,6 +13,7 @@ from npu_insight.reports.model.device import LISTED, by_shape, by_type, length, 
 from npu_insight.reports.model.host import Host
 from npu_insight.reports.model.memory import Memory, read_memory
 from npu_insight.reports.model.report import STATES
+from npu_insight.reports.model.runs import Capture
 from npu_insight.reports.units import number, rough
 
 Sums = Mapping[str, float]
@@ -32,7 +34,7 @@ class Totals:
     collectives: collections.Counter[str] = field(default_factory=collections.Counter)
     memory: Memory = field(default_factory=Memory)
 
-    async def add(self, card: Card) -> None:
+    async def add(self, card: Card) -> Capture:
         device, memory = await read_device(card), await read_memory(card)
         computing = device.rows(communication=False)
         types = by_type(computing)
@@ -46,6 +48,7 @@ class Totals:
         _add(self.calls, ((each.name, each.calls) for each in types))
         _add(self.shapes, ((f"{each.name} [{each.shapes}]", each.total) for each in by_shape(computing, None)))
         _add(self.collectives, ((each.name, each.total) for each in by_type(device.rows(communication=True))))
+        return Capture(rank_number(card.profile), device.span)
 
 
 def _add(sums: collections.Counter[str], values: Iterable[tuple[str, int]]) -> None:
@@ -76,6 +79,7 @@ def compare_models(runs: Sequence[Totals]) -> Comparison:
         ("memory", "Memory", _memory([run.memory for run in runs])),
     )
     cause = _cause(changes) + " The runs differ in their number of steps, so times are per step." * per_step
+    cause += " Durations are the longest rank's, and changes the mean rank's." * any(run.ranks > 1 for run in runs)
     return Comparison(durations, changes, parts, cause.strip())
 
 
@@ -123,5 +127,7 @@ def _memory(runs: Sequence[Memory]) -> list[AnyBlock]:
     named = zip(labels(len(runs)), runs, strict=True)
     curves = [Series(label, curve.x, curve.y, curve.style) for label, run in named for curve in run.curves[:1]]
     plots = [Plot(Axis("Time", "ns"), Axis("Allocated", "bytes"), curves)] if curves else []
-    alive = [{each.name: each.size for each in run.alive} for run in runs]
+    alive = [collections.Counter[str]() for _ in runs]
+    for run, sizes in zip(runs, alive, strict=True):  # only text exports mark CANN's blocks
+        _add(sizes, ((each.name.removeprefix("cann::"), each.size) for each in run.alive))
     return [side_by_side(peaks, brief=2), *plots, *_table("Alive at the peak", "bytes", alive, 3)]

@@ -15,12 +15,14 @@ from npu_insight.importing.card import Card
 from npu_insight.joins import lookup
 from npu_insight.queries.breakdown import communication_groups
 from npu_insight.queries.events import timeline_of
+from npu_insight.queries.members import rank_number
 from npu_insight.reports.document import Finding, Metric
 from npu_insight.reports.findings import Found, Registry
 from npu_insight.reports.model import rules
 from npu_insight.reports.model.collectives import Ledger, Waiting, identities
 from npu_insight.reports.model.device import read_device
 from npu_insight.reports.model.facts import read_facts
+from npu_insight.reports.model.runs import Capture
 from npu_insight.reports.units import counted, rough, share
 from npu_insight.storage.timeline.slices import Ints
 
@@ -36,6 +38,7 @@ class Reading(NamedTuple):
     """Its own time by type of operator, and under `IDLE` the gaps between them."""
     peak_memory: int | None
     findings: list[Finding]
+    capture: Capture
 
     @property
     def duration(self) -> int | None:
@@ -73,7 +76,8 @@ async def read_rank(card: Card) -> tuple[Reading, tuple[Ints, Ints]]:
     types = collections.Counter({IDLE: facts.gap_time})
     for each in facts.types:
         types[each.name] += each.total
-    reading = Reading(facts.time, dict(types), facts.memory.allocated, rules.RULES.findings(facts))
+    capture = Capture(rank_number(card.profile), device.span)
+    reading = Reading(facts.time, dict(types), facts.memory.allocated, rules.RULES.findings(facts), capture)
     talks = device.rows(communication=True)
     return reading, identities(talks, await _group_names(card, talks))
 
@@ -98,6 +102,16 @@ class RankFacts:
     def of(cls, readings: dict[str, Reading], ledger: Ledger) -> "RankFacts":
         ranks = map(Rank, readings, readings.values(), ledger.waiting())
         return cls([rank for rank in ranks if rank.duration])
+
+    @property
+    def numbered(self) -> bool:
+        """Whether each has a rank of its own."""
+        return len({rank.reading.capture.number for rank in self.ranks} - {""}) == len(self.ranks) > 0
+
+    @property
+    def connected(self) -> bool:
+        """Whether each shares a collective with another."""
+        return bool(self.ranks) and all(rank.waiting.shared for rank in self.ranks)
 
     @cached_property
     def duration(self) -> int:

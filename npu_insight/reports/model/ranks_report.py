@@ -23,14 +23,14 @@ _COMMUNICATION = (
 def ranks_report(name: str, facts: RankFacts) -> Report:
     times = [rank.reading.time for rank in facts.ranks]
     mean = DeviceTime(*(sum(parts) // len(times) for parts in zip(*times, strict=True)))
-    findings = sorted([*RULES.findings(facts), *_common_findings(facts)], key=lambda finding: -(finding.gain or 0))
+    weighed = [*((finding.gain or 0, finding) for finding in RULES.findings(facts)), *_common_findings(facts)]
     return Report(
         kind="ranks",
         name=name,
         duration=facts.duration,
         summary=_summary(facts, mean),
         facts=[Metric("ranks", len(facts.ranks))],
-        findings=findings,
+        findings=[finding for _, finding in sorted(weighed, key=lambda each: -each[0])],
         sections=sections(
             ("time", "Device time of the mean rank", time_shares(mean)),
             ("ranks", "Ranks, the slowest at its own work first", _ranks(facts)),
@@ -51,10 +51,11 @@ def _summary(facts: RankFacts, mean: DeviceTime) -> str:
     return text
 
 
-def _common_findings(facts: RankFacts) -> list[Finding]:
-    """Each rule that fired on any rank, as it reads on the rank with the most to gain.
+def _common_findings(facts: RankFacts) -> list[tuple[float, Finding]]:
+    """Each rule that fired on any rank, as it reads on the rank with the most to gain, after its weight in the order.
 
-    Time spent waiting for another of these ranks is that rank's to gain, so it does not count twice.
+    Time spent waiting for another of these ranks is that rank's to gain, so it does not count twice. Nor does
+    what makes a rank slow weigh twice, which keeps the slow rank ahead of its symptoms.
     """
     fired: dict[str, list[tuple[Rank, Finding]]] = {}
     for rank in facts.ranks:
@@ -68,7 +69,8 @@ def _common_findings(facts: RankFacts) -> list[Finding]:
     for cases in fired.values():
         rank, finding = max(cases, key=lambda case: case[1].gain or 0)
         others = f"; on {len(cases)} of {len(facts.ranks)}" if cases[1:] else ""
-        found.append(msgspec.structs.replace(finding, title=f"{finding.title} (rank {rank.label}{others})"))
+        weight = max(0, (finding.gain or 0) - (rank.own_time - facts.usual_time) * facts.is_slow(rank))
+        found.append((weight, msgspec.structs.replace(finding, title=f"{finding.title} (rank {rank.label}{others})")))
     return found
 
 
@@ -110,6 +112,7 @@ def _ranks(facts: RankFacts) -> list[AnyBlock]:
 
 def _causes(facts: RankFacts) -> list[AnyBlock]:
     slowest = [rank for rank in facts.slowest[:_EXPLAINED_RANKS] if rank.own_time > facts.usual_time]
+    slowest = list(filter(facts.is_slow, slowest)) or slowest
     causes = [(rank, each) for rank in slowest for each in facts.excesses(rank)[:5]]
     rows = [(rank.label, *each) for rank, each in sorted(causes, key=lambda cause: -cause[1].excess)]
     times = [Field("Time", "ns"), Field("Other ranks' median", "ns"), Field("Excess", "ns", change=True)]

@@ -133,6 +133,9 @@ class _Screen:
     def _table(self, grid: Grid) -> Iterator[Text]:
         rows = [[cell._replace(text=printable(cell.text)) for cell in row] for row in [grid.headers, *grid.rows]]
         widths, bars = _fitted(rows, self._width)
+        while not self._full and len(widths) > 2 and sum(widths) + len(_GAP) * len(widths) > self._width:
+            rows = [row[:-1] for row in rows]  # a row that wraps is harder to read than one that is short of a column
+            widths, bars = _fitted(rows, self._width)
         for number, row in enumerate(rows):
             line = Text(_GAP).join([Text(), *map(_cell, row, widths, bars)])
             line.stylize("dim" if number == 0 else "")
