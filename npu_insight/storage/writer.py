@@ -76,10 +76,15 @@ class StoreWriter:
         known = self._manifest.span or (start, end)
         self._manifest.span = (int(min(known[0], start)), int(max(known[1], end)))
 
+    def complete(self, table: Table) -> None:
+        """Take no more rows of a table, so that its last chunk is compressed now and its memory freed."""
+        rows = self._pending.pop(table)
+        if len(rows) or not self._manifest.tables[table.name].chunks:
+            self._put_chunk(table, rows)
+
     def finish(self) -> None:
-        for table, rows in self._pending.items():
-            if len(rows) or not self._manifest.tables[table.name].chunks:
-                self._put_chunk(table, rows)
+        for table in list(self._pending):
+            self.complete(table)
         self._put_packed(leave=0)
         self._insert(MANIFEST_ID, "manifest", msgspec.msgpack.encode(self._manifest))
         self._database.commit()

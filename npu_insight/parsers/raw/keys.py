@@ -13,6 +13,8 @@ Mask = NDArray[np.bool_]
 Key = Sequence[NDArray[Any]]
 _ROOM = 1 << 62
 _SAMPLED = 4099
+_COMPARED = 16
+"""Up to this many values, comparing a column with each is quicker than searching."""
 
 
 def ints(values: NDArray[Any]) -> Ints:
@@ -30,8 +32,11 @@ def distinct(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.int32]]:
     found = np.unique(values[:: max(1, len(values) // _SAMPLED)])
     if len(found) == 1 and (values == found[0]).all():
         return found, np.zeros(len(values), np.int32)
-    found = np.union1d(found, values[~np.isin(values, found)]) if len(values) >= 2 * _SAMPLED else np.sort(found)
-    return found, np.searchsorted(found, values).astype(np.int32)
+    places = _places(found, values)
+    if len(missed := values[found.take(places) != values]):
+        found = np.union1d(found, missed)
+        places = _places(found, values)
+    return found, places
 
 
 def packed(*sides: Key) -> list[Ints]:
@@ -123,6 +128,16 @@ def spread(counts: Ints) -> tuple[Ints, Ints]:
     """For rows that each hold `counts` items: every item's row, and its place within that row."""
     rows = np.repeat(np.arange(len(counts)), counts)
     return rows, np.arange(len(rows)) - (np.cumsum(counts) - counts)[rows]
+
+
+def _places(known: NDArray[Any], values: NDArray[Any]) -> NDArray[np.int32]:
+    """Each value's place among the sorted `known` ones; any place if it is not there."""
+    if len(known) > _COMPARED:
+        return np.searchsorted(known[:-1], values).astype(np.int32)
+    places = np.zeros(len(values), np.uint8)
+    for value in known[1:]:
+        places += values >= value
+    return places.astype(np.int32)
 
 
 def _last_up_to(keys: Ints, sought: Ints) -> Ints:

@@ -63,3 +63,4 @@ def _append(out: StoreWriter, table: Table, rows: pa.Table) -> None:
     """A table without rows was never collected."""
     if len(rows):
         out.append(table, rows)
+        out.complete(table)

@@ -40,3 +40,13 @@ def test_a_rare_value_in_a_long_column_keeps_its_name():
     codes[7] = 9
     texts = Text.named(str, codes).tolist()
     assert (texts[7], texts.count("0")) == ("9", 49_999)
+
+
+@given(st.integers(1, 40), st.lists(st.tuples(st.integers(0, 19_999), values), max_size=5))
+def test_distinct_finds_values_that_its_sample_missed(common, rare):
+    column = np.arange(20_000) % common + 5
+    for row, value in rare:
+        column[row] = value
+    found, places = keys.distinct(column)
+    assert found.tolist() == sorted(set(column.tolist()))
+    assert (found[places] == column).all()
