@@ -101,6 +101,12 @@ class Folder:
         """Whether the vendor exports this capture with its C++ library, which cuts times to whole ns."""
         return self.has_flips and self.chip in chips.A910B | chips.A950
 
+    @property
+    def cpp_reads_tasks(self) -> bool:
+        """Whether that library decodes the device's tasks too, and does not only print them."""
+        is_custom = str(self.sample.get("ai_core_metrics")).startswith("Custom")
+        return self.follows_cpp and self.chip in chips.A910B and not (self.is_sample_based or is_custom)
+
     def hardware(self, key: str) -> float:
         """A figure of the device, such as `aic_frequency`; 0 if it is not given."""
         return self._listed("DeviceInfo", key)

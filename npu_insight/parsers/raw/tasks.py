@@ -58,7 +58,7 @@ def read_tasks(host: Host, device: Folder, reports: Reports) -> Tasks:
     is_subtask = runs.context != codes.NONE
     has_subtasks = ~is_subtask & (last_match([column[is_subtask] for column in ran], ran) >= 0)
     clock = device.device_clock
-    monotonic = clock.monotonic_by_digits if device.follows_cpp and device.chip in chips.A910B else clock.monotonic
+    monotonic = clock.monotonic_by_digits if device.cpp_reads_tasks else clock.monotonic
     first, last = monotonic(runs.begin), monotonic(runs.end)
     start, end = (np.floor(time).astype(np.int64) + clock.wall_offset for time in (first, last))
     tasks = Tasks(runs, launch, batch, start, end, last - first, has_subtasks)

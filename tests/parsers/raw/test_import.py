@@ -19,7 +19,19 @@ from npu_insight.storage.tables.memory import ALLOCATIONS, MODULE_MEMORY, STATIC
 from npu_insight.storage.tables.timeline import FLOWS, LANES, NAMES, SLICES
 from npu_insight.storage.timeline.args import read_args
 from npu_insight.storage.writer import StoreWriter
-from tests.inputs.raw_capture import EPOCH, HCCL, NONE, RUNTIME, RawCapture, device_tick, host_tick, ns, training
+from tests.inputs.raw_capture import (
+    EPOCH,
+    HCCL,
+    NONE,
+    RUNTIME,
+    RawCapture,
+    device_tick,
+    expanded_collective,
+    fused_collectives,
+    host_tick,
+    ns,
+    training,
+)
 
 
 async def slices(card):
@@ -205,7 +217,7 @@ async def test_an_unanalysed_framework_profile_opens_over_the_socket_and_says_so
 
 @given(st.lists(st.tuples(st.integers(0, 99), st.integers(0, 9999), st.integers(0, 255)), min_size=1, max_size=30))
 def test_damaged_records_never_crash_the_import(tmp_path_factory, damage):
-    made, root = training(), tmp_path_factory.mktemp("run")
+    made, root = expanded_collective(fused_collectives(training())), tmp_path_factory.mktemp("run")
     streams = list(made.streams.values())
     for stream, place, byte in damage:
         data = streams[stream % len(streams)]
