@@ -229,3 +229,9 @@ async def test_a_page_that_reconnects_finds_its_project_on_the_same_axis(client,
     async with Client.connect(url) as again:
         other = {"command": "import/action", "params": {"path": [str(tmp_path / "rank0_ascend_pt")]}}
         assert (await again.exchange(other | {"projectName": "job"}))["body"]["reset"]
+
+
+async def test_adding_a_lone_trace_or_nothing_new_keeps_the_pages(client, tmp_path):
+    await add(client, "job", small.rank(tmp_path / "job", 0))
+    for path in (tmp_path / "job", small.trace(tmp_path / "trace.json")):
+        assert not (await add(client, "job", path))["isOnlyTraceJson"]

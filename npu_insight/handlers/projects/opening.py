@@ -63,7 +63,7 @@ async def import_action(workspace: Workspace, params: wire.ImportParams) -> Repl
             warnings = await _early_warnings([] if pending else cards, contents.health)
 
         trees = [project_tree(*item) for item in contents.listing().items() if not added or item[0] in added]
-        body = _body(cards, selected.kind, overview, trees, reset=reset, pending=pending)
+        body = _body(workspace, cards, overview, trees, reset=reset, pending=pending)
         return Reply(body, summary(warnings), lambda: _follow(workspace, cards, warnings))
 
 
@@ -81,16 +81,25 @@ def _open(workspace: Workspace, name: str, contents: Contents, selected: Profile
     workspace.open(name, contents.along_with(selected))
     workspace.selected = workspace.cards[selected.rank_id]
     workspace.shown.update(card for card in workspace.cards.values() if card.rank_id in staying)
-    return [card for card in workspace.cards.values() if card not in workspace.shown]
+    # A page that hears of no card waits for ever.
+    return [card for card in workspace.cards.values() if card not in workspace.shown] or [workspace.selected]
 
 
 def _body(
-    cards: list[Card], kind: Kind, overview: Overview, trees: list[wire.TreeNode], *, reset: bool, pending: bool
+    workspace: Workspace,
+    cards: list[Card],
+    overview: Overview,
+    trees: list[wire.TreeNode],
+    *,
+    reset: bool,
+    pending: bool,
 ) -> wire.ImportBody:
-    lone_files = kind in (Kind.TRACE, Kind.SIMULATION) and all(card.profile.path.is_file() for card in cards)
+    profiles = [card.profile for card in workspace.cards.values()]
+    kind = profiles[0].kind
+    lone_files = kind in (Kind.TRACE, Kind.SIMULATION) and all(each.path.is_file() for each in profiles)
     return wire.ImportBody(
         reset=reset,
-        is_only_trace_json=lone_files and all(card.profile.provides(Part.TIMELINE) for card in cards),
+        is_only_trace_json=lone_files and all(each.provides(Part.TIMELINE) for each in profiles),
         is_simulation=kind in (Kind.OPERATOR, Kind.SIMULATION),
         is_binary=kind is Kind.OPERATOR,
         is_pending=pending,
