@@ -79,3 +79,10 @@ def test_units():
     assert [units.rough(value) for value in (85_898_000, 5_060_000, 381_000)] == ["86 ms", "5.1 ms", "381 µs"]
     assert [units.size(value) for value in (0, 1536, -(3 << 30))] == ["0 B", "1.5 KiB", "-3 GiB"]
     assert [units.whole_percent(value) for value in (0, 0.2, 99.7, 100)] == ["0%", "<1%", ">99%", "100%"]
+
+
+@pytest.mark.parametrize("log", [False, True])
+def test_a_point_at_the_end_of_the_floats_is_left_out(log):
+    values = [5e-324, 2.0, 1.7e308]
+    chart = plots.chart(Plot(Axis("x", "", log), Axis("y", "", log), [Series("s", values, values, "points")]))
+    assert len(chart.series[0].marks) == 1

@@ -67,8 +67,13 @@ def _points(series: Series, plot: Plot) -> list[tuple[float, float, str]]:
     return [
         (x, y, f"{label}: {units.show(x, plot.x.unit)}, {units.show(y, plot.y.unit)}")
         for x, y, label in zip(series.x, series.y, labels, strict=False)
-        if math.isfinite(x + y) and (x > 0 or not plot.x.log) and (y > 0 or not plot.y.log)
+        if _fits(x, plot.x) and _fits(y, plot.y)
     ]
+
+
+def _fits(value: float, axis: Axis) -> bool:
+    """Near the ends of a float's range, where only damaged figures lie, ticks cannot be computed."""
+    return (1e-100 < abs(value) < 1e100 or value == 0) and (value > 0 or not axis.log)
 
 
 def _scale(axis: Axis, values: list[float], first: int, last: int, *, tight: bool) -> Scale:
