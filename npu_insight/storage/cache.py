@@ -14,7 +14,7 @@ import msgspec
 import platformdirs
 
 from npu_insight.errors import StorageError
-from npu_insight.storage.format import MANIFEST_ID, Manifest
+from npu_insight.storage.manifest import MANIFEST_ID, Manifest
 
 DEFAULT_LIMIT_GB = 20.0
 _LOCK_GRACE_SECONDS = 10

@@ -2,38 +2,14 @@
 
 import struct
 
-import msgspec
 import pyarrow as pa
 
-from npu_insight.storage.health import Health
-
 CREATE = "CREATE TABLE blobs (id INTEGER PRIMARY KEY, key TEXT NOT NULL, crc INTEGER NOT NULL, data BLOB NOT NULL)"
-MANIFEST_ID = 0
 
 _ZSTD = pa.Codec("zstd", compression_level=1)
 _WRITING = pa.ipc.IpcWriteOptions(compression=_ZSTD, use_threads=False)
 _READING = pa.ipc.IpcReadOptions(use_threads=False)
 _SIZE = struct.Struct("<Q")
-
-
-class Layout(msgspec.Struct):
-    """The shape of one stored table."""
-
-    columns: list[str]
-    rows: int = 0
-    chunks: int = 0
-
-
-class Manifest(msgspec.Struct):
-    """All that is known of a store once it is open."""
-
-    blobs: dict[str, int] = {}
-    tables: dict[str, Layout] = {}
-    faults: dict[str, str] = {}
-    """Why a table or blob that the input should have given cannot be had."""
-    health: Health = msgspec.field(default_factory=Health)
-    span: tuple[int, int] | None = None
-    inputs: list[str] = []
 
 
 def chunk_key(table: str, column: str, index: int) -> str:

@@ -15,8 +15,9 @@ from numpy.typing import NDArray
 
 from npu_insight.compute import compute
 from npu_insight.errors import InputError, RequestError, StorageError
-from npu_insight.storage.format import MANIFEST_ID, Manifest, chunk_key, unpack, unpack_table
+from npu_insight.storage.format import chunk_key, unpack, unpack_table
 from npu_insight.storage.health import Health
+from npu_insight.storage.manifest import MANIFEST_ID, Manifest
 from npu_insight.storage.memo import Memo
 from npu_insight.storage.table import Table
 

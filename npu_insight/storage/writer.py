@@ -10,7 +10,8 @@ from pathlib import Path
 import msgspec
 import pyarrow as pa
 
-from npu_insight.storage.format import CREATE, MANIFEST_ID, Layout, Manifest, chunk_key, pack, pack_table
+from npu_insight.storage.format import CREATE, chunk_key, pack, pack_table
+from npu_insight.storage.manifest import MANIFEST_ID, Layout, Manifest
 from npu_insight.storage.table import Table
 from npu_insight.text import encodable
 
