@@ -31,6 +31,16 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_forget_loop)
 
 
+def cancel_all() -> None:
+    """End all work on the background loop, whichever thread waits for it."""
+
+    def cancel() -> None:
+        for task in asyncio.all_tasks():
+            task.cancel()
+
+    _loop().call_soon_threadsafe(cancel)
+
+
 def run_blocking(work: Coroutine[Any, Any, T]) -> T:
     """Run a coroutine on the one background loop, and wait for its result."""
     with _starting:

@@ -44,8 +44,6 @@ def query(members: Members, text: str) -> Iterator[pa.RecordBatchReader]:
             yield (getattr(result, "to_arrow_reader", None) or result.fetch_arrow_reader)(_BATCH_ROWS)
         except BrokenPipeError:
             raise
-        except (duckdb.Error, OSError, RuntimeError) as error:
-            if isinstance(error.__cause__, KeyboardInterrupt):
-                raise error.__cause__ from None
+        except (duckdb.Error, OSError) as error:
             cause = next((table.failure for table in tables.values() if table.failure), None)
             raise cause or RequestError(" ".join(str(error).partition("\n\nLINE ")[0].split())) from None

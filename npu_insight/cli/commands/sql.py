@@ -33,11 +33,12 @@ def command(
     """
     import npu_insight
     from npu_insight.cli import results
+    from npu_insight.cli.interrupting import interruptible
 
     write = {Format.TABLE: results.print_table, Format.CSV: results.print_csv, Format.JSON: results.print_json}[
         Format.JSON if as_json else Format.CSV if as_csv else form
     ]
-    with ProgressBar() as advance:
+    with interruptible(), ProgressBar() as advance:
         profile = npu_insight.open(path, on_progress=advance)
         with results.described(profile.tables) if query is None else profile.sql_batches(query) as batches:
             advance.close()
