@@ -1,7 +1,7 @@
 """The lane tree of a trace: processes, their threads, Python stacks and counters, named and ordered."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -65,9 +65,12 @@ class Process:
 
 
 class LaneBook:
-    """Collects what is said about lanes, in any order, and then lays out the tree."""
+    """Collects what is said about lanes, in any order, and lays out the tree, less those of `other_devices`."""
 
-    def __init__(self, simulation: bool = False, groups: Mapping[str, Group] | None = None) -> None:
+    def __init__(
+        self, simulation: bool = False, groups: Mapping[str, Group] | None = None, other_devices: Sequence[int] = ()
+    ) -> None:
+        self._other_devices = other_devices
         self.simulation = simulation
         self.keys = 0
         """Every key is less than this."""
@@ -101,6 +104,8 @@ class LaneBook:
         host, device = _metrics("CPU"), _metrics("NPU")
         for pid, process in sorted(self._processes.items(), key=lambda item: _rank(item[1].order, item[1].name)):
             lane = self._process_lane(pid, process)
+            if lane.device in self._other_devices:
+                continue
             counters = [
                 _below(lane, "counter", thread_name=name, series=series, samples=samples)
                 for name, (series, samples) in sorted(process.counters.items())

@@ -36,10 +36,12 @@ def find(listing: Listing) -> list[Profile]:
     devices = [] if listing.named else _devices(folder.parent)
 
     def profile(rank_id: str, device_id: str, only_device: int | None) -> Profile:
+        others = [int(each) for each in devices if only_device not in (None, int(each))]
+        trace_options = {"simulation": simulation, "other_devices": others}
         jobs = (
             Job("npu_insight.parsers.csv_tables:parse_kernels", (Part.KERNELS,), kernels, {"device": only_device}),
             Job("npu_insight.parsers.csv_tables:parse_memory", (Part.MEMORY,), memory, {"device": only_device}),
-            Job("npu_insight.parsers.trace:parse", (Part.TIMELINE,), traces, {"simulation": simulation}, spread=True),
+            Job("npu_insight.parsers.trace:parse", (Part.TIMELINE,), traces, trace_options, spread=True),
         )
         kind = Kind.SIMULATION if simulation else Kind.TRACE
         found = Profile(kind, path, handle, rank_id, tuple(job for job in jobs if job.files), device_id=device_id)

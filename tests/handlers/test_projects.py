@@ -1,4 +1,5 @@
 import asyncio
+import json
 
 import pytest
 
@@ -235,3 +236,17 @@ async def test_adding_a_lone_trace_or_nothing_new_keeps_the_pages(client, tmp_pa
     await add(client, "job", small.rank(tmp_path / "job", 0))
     for path in (tmp_path / "job", small.trace(tmp_path / "trace.json")):
         assert not (await add(client, "job", path))["isOnlyTraceJson"]
+
+
+async def test_each_device_of_one_export_shows_the_host_and_only_its_own_lanes(client, tmp_path):
+    events = small.events(1, "op on the host")
+    for device, count in enumerate((2, 4)):
+        (tmp_path / f"PROF_1/device_{device}").mkdir(parents=True)
+        place = {"pid": 64 + device, "tid": 2}
+        events.append({"ph": "M", "name": "process_name", "args": {"name": "Ascend Hardware"}, **place})
+        events += [event | place for event in small.events(count)]
+        events += [{"ph": phase, "name": "op", "ts": ts, **place} for phase, ts in (("B", 500), ("E", 510))]
+    small.write(tmp_path / "PROF_1/mindstudio_profiler_output/msprof_20260101000000.json", json.dumps(events))
+    await client.open(tmp_path)
+    assert [await small.count(client, rankId=device) for device in "01"] == [4, 6]
+    assert [len(event["unit"]["children"]) for event in client.events["parse/success"]] == [2, 2]

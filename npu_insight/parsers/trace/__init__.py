@@ -27,6 +27,7 @@ def parse(job: Job, out: StoreWriter, context: Context) -> None:
     """Import the job's files as one timeline. One named `profiler_metadata.json` names the communication groups.
 
     The options `offset` and `length` choose a stretch of the file, and `simulation` says that the simulator wrote it.
+    The lanes of `other_devices` are left out: they have cards of their own.
     """
     traces = [path for path in job.files if path.name != METADATA_FILE] or list(job.files)
     sources = [_open(job, traces, number, context, out.health) for number in range(len(traces))]
@@ -35,7 +36,7 @@ def parse(job: Job, out: StoreWriter, context: Context) -> None:
     groups = {
         key: group for path in job.files if path not in traces for key, group in _groups(path, out.health).items()
     }
-    gathered = Gathered(out, LaneBook(simulation, groups))
+    gathered = Gathered(out, LaneBook(simulation, groups, job.options.get("other_devices", ())))
     total, read = sum(source.stop - source.header.first_event for source in sources), 0
     for number, source in enumerate(sources):
         (folder := context.scratch / str(number)).mkdir()

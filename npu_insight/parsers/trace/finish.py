@@ -42,7 +42,7 @@ def write_gathered(gathered: Gathered, out: StoreWriter, context: Context, done:
     numbers = np.full(gathered.book.keys, -1, np.int32)
     numbers[: len(writer.lane_numbers)] = writer.lane_numbers
     begins, points = _place_points(gathered, numbers, out.health)
-    spills = [spill._replace(lane=numbers[spill.lane]) for spill in gathered.spills]
+    spills = [spill._replace(lane=numbers[spill.lane]) for spill in _stretches(gathered.spills, numbers >= 0)]
     batch_of, first_rows = _deal_lanes(spills, int(numbers.max(initial=0)) + 1)
     begin_rows, point_rows = (_rows_by_batch(batch_of[each["lane"]], len(first_rows)) for each in (begins, points))
     batches = (
@@ -69,6 +69,7 @@ def _place_points(gathered: Gathered, numbers: Codes, health: Health) -> tuple[R
     marks, points = gathered.take_points()
     begins = _close_begins(marks, gathered, health)
     begins["lane"], points["lane"] = numbers[begins["lane"]], numbers[points["lane"]]
+    begins = begins.compress(begins["lane"] >= 0)
     if (hidden := points["lane"] < 0).any():
         health.count("flow events on lanes without slices skipped", int(hidden.sum()), warn=False)
         points = points.compress(~hidden)
