@@ -86,3 +86,9 @@ def test_a_point_at_the_end_of_the_floats_is_left_out(log):
     values = [5e-324, 2.0, 1.7e308]
     chart = plots.chart(Plot(Axis("x", "", log), Axis("y", "", log), [Series("s", values, values, "points")]))
     assert len(chart.series[0].marks) == 1
+
+
+def test_times_that_a_float_cannot_tell_apart_are_drawn_at_one_place():
+    series = Series("s", [2.0**60, 2**60 + 1], [1, 2], "line")
+    (drawn,) = plots.chart(Plot(Axis("x", "ns"), Axis("y", ""), [series])).series
+    assert [mark[0] for mark in drawn.marks] == [plots.LEFT] * 2

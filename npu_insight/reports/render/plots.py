@@ -77,7 +77,7 @@ def _fits(value: float, axis: Axis) -> bool:
 
 
 def _scale(axis: Axis, values: list[float], first: int, last: int, *, tight: bool) -> Scale:
-    low, high = min(values), max(values)
+    low, high = float(min(values)), float(max(values))
     if axis.log:
         low, high = math.log10(low), math.log10(high)
         if not tight or high - low < 2:
