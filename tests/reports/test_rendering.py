@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import npu_insight
 from npu_insight.reports import units
 from npu_insight.reports.document import Axis, Plot, Series
-from npu_insight.reports.render import plots
+from npu_insight.reports.render import page, plots
 from tests.inputs import job, operator_bin
 
 HOSTILE = '<script>alert(1)</script>"><img src=x>[bold]\x1b[2J\x9b\u202e'
@@ -92,3 +92,15 @@ def test_times_that_a_float_cannot_tell_apart_are_drawn_at_one_place():
     series = Series("s", [2.0**60, 2**60 + 1], [1, 2], "line")
     (drawn,) = plots.chart(Plot(Axis("x", "ns"), Axis("y", ""), [series])).series
     assert [mark[0] for mark in drawn.marks] == [plots.LEFT] * 2
+
+
+@pytest.mark.parametrize(
+    ("paths", "names"),
+    [
+        (("/home/me/v1/OPPROF_1", "/home/me/v2/OPPROF_2"), ["v1", "v2"]),
+        (("/tmp/old/run", "/work/data/new/run"), ["old", "new"]),
+        (("/tmp/run", "/tmp/run"), ["run", "run"]),
+    ],
+)
+def test_a_diff_is_titled_by_what_tells_its_runs_apart(paths, names):
+    assert page._short_names(*paths) == names

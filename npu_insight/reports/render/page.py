@@ -89,9 +89,11 @@ def page(document: Document) -> Page:
 
 
 def _short_names(*paths: str) -> list[str]:
-    """The first part in which two paths differ."""
+    """The first part in which two paths differ, if they lie side by side; else the last."""
     parts = [path.replace("\\", "/").split("/") for path in paths]
-    return list(next((pair for pair in zip(*parts, strict=False) if pair[0] != pair[1]), [each[-1] for each in parts]))
+    beside = len(parts[0]) == len(parts[1]) and parts[0][:3] == parts[1][:3]
+    pairs = zip(*(each if beside else each[::-1] for each in parts), strict=False)
+    return list(next((pair for pair in pairs if pair[0] != pair[1]), [each[-1] for each in parts]))
 
 
 def _changes(diff: Diff) -> list[Section]:
