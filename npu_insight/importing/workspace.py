@@ -9,6 +9,10 @@ from npu_insight.importing.card import Card
 from npu_insight.importing.importer import Importer
 from npu_insight.parsers.base import Profile
 from npu_insight.storage.projects import ProjectList
+from npu_insight.storage.table import Part
+
+MAX_CARDS_AT_ONCE = 16
+"""The cards of a larger project are imported when asked for."""
 
 
 class Workspace:
@@ -47,6 +51,13 @@ class Workspace:
 
     def all_cards(self) -> list[Card]:
         return [*self.cards.values(), *filter(None, [self.baseline])]
+
+    def is_blank(self, card: Card) -> bool:
+        """Whether this is one of several cards and has no lanes to show: it failed, or was not asked for yet."""
+        if card not in self.shown:
+            return len(self.cards) > MAX_CARDS_AT_ONCE
+        load = card.load(Part.TIMELINE)
+        return len(self.shown) > 1 and bool(load and load.failure)
 
     async def origin(self, card: Card) -> int:
         """The time that is 0 on the wire, once this card's timeline has loaded: the earliest of the shown cards."""

@@ -5,8 +5,8 @@ import pytest
 
 from npu_insight.errors import InputError
 from npu_insight.handlers.projects import announce
-from npu_insight.handlers.projects.opening import MAX_CARDS_AT_ONCE
 from npu_insight.handlers.timeline.tree import lane_tree
+from npu_insight.importing.workspace import MAX_CARDS_AT_ONCE
 from npu_insight.protocol.client import Client, CommandError
 from tests.inputs import operator_bin, small
 from tests.inputs.profiler_db import write_database
@@ -72,6 +72,7 @@ async def test_ranks_share_a_time_axis_and_a_bad_one_fails_alone(client, tmp_pat
     await client.open(tmp_path)
     assert client.events["allPagesSuccess"][0]["minTime"] == "100000"
     assert [event["rankId"] for event in client.events["parse/fail"]] == ["2"]
+    assert [await small.count(client, rankId=rank) for rank in "012"] == [3, 3, 0]
     assert (await client.call("search/slice", rankId="0", searchContent="op", index=1))["startTime"] == 10_000
 
 
@@ -84,7 +85,7 @@ async def test_a_large_job_is_imported_card_by_card(client, tmp_path):
     await client.call("parse/cards", cards=["10"])
     await client.wait_for("allPagesSuccess")
     assert [event["unit"]["metadata"]["cardId"] for event in client.events["parse/success"]] == ["10"]
-    assert await small.count(client, rankId="10") == 11
+    assert [await small.count(client, rankId=rank) for rank in ("10", "11")] == [11, 0]
 
 
 async def test_a_baseline_is_a_card_of_its_own_aligned_with_the_open_run(client, tmp_path):

@@ -10,7 +10,7 @@ from npu_insight.handlers.projects.announce import announce, announce_tables, lo
 from npu_insight.handlers.projects.cards import imported_card, listed, opens_with, project_tree
 from npu_insight.handlers.projects.contents import Contents, look_up
 from npu_insight.importing.card import Card
-from npu_insight.importing.workspace import Workspace
+from npu_insight.importing.workspace import MAX_CARDS_AT_ONCE, Workspace
 from npu_insight.parsers.base import Kind, Profile
 from npu_insight.parsers.discovery import absolute
 from npu_insight.protocol.registry import Reply, command
@@ -21,7 +21,6 @@ from npu_insight.storage.projects import Project
 from npu_insight.storage.table import Part
 from npu_insight.storage.tables.operator import OVERVIEW, Overview
 
-MAX_CARDS_AT_ONCE = 16
 _HEALTH_SECONDS = 0.2
 """How long the response waits for the import, so that a small or cached one can carry all of its warnings."""
 

@@ -5,8 +5,7 @@ import contextlib
 
 from npu_insight.errors import InsightError
 from npu_insight.handlers.projects.contents import look_up
-from npu_insight.handlers.projects.opening import MAX_CARDS_AT_ONCE
-from npu_insight.importing.workspace import Workspace
+from npu_insight.importing.workspace import MAX_CARDS_AT_ONCE, Workspace
 from npu_insight.protocol.envelope import Request
 
 

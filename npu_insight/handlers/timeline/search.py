@@ -37,7 +37,12 @@ _FEW_MATCHES = 1000
 
 @command("search/count")
 async def count(workspace: Workspace, params: SearchParams) -> SearchCountBody:
-    """How many slices of a card match."""
+    """How many slices of a card match.
+
+    The front end asks every card in turn, so one that failed or awaits `parse/cards` has no matches.
+    """
+    if workspace.is_blank(workspace.card(params.rank_id, params.db_path)):
+        return SearchCountBody(0, [])
     view = await View.of(workspace, params)
     total = (await _search(view, params)).count
     return SearchCountBody(total, [CardCount(params.rank_id or view.card.rank_id, view.card.db_path, total)])
