@@ -5,7 +5,8 @@ import ctypes
 import os
 import sys
 
-_OPEN_FILES = 65_536
+_OPEN_FILES = (65_536, 10_240)
+"""macOS may refuse more than the second, though it reports no hard limit."""
 
 
 class _WithoutPandas:
@@ -18,16 +19,19 @@ class _WithoutPandas:
 
 
 def keep_lean() -> None:
-    """Call before numpy and pyarrow load."""
+    """Call before numpy, pyarrow and websockets load."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("WEBSOCKETS_MAX_LINE_LENGTH", "65536")  # a browser sends the cookies of all of localhost
     sys.meta_path.insert(0, _WithoutPandas())
     if sys.platform != "win32":
         import resource
 
         # Each open rank holds a few files, and the usual soft limit is 1,024.
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-        with contextlib.suppress(ValueError, OSError):
-            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, _OPEN_FILES)), hard))
+        for wanted in _OPEN_FILES:
+            with contextlib.suppress(ValueError, OSError):
+                resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, wanted)), hard))
+                break
 
 
 def give_back_memory() -> None:

@@ -41,7 +41,7 @@ def query(members: Members, text: str) -> Iterator[pa.RecordBatchReader]:
                 database.register(name, table)
             if not database.extract_statements(text) or (result := database.sql(text)) is None:
                 raise RequestError("the query gives no result: end it with a SELECT")
-            yield (getattr(result, "to_arrow_reader", None) or result.fetch_arrow_reader)(_BATCH_ROWS)
+            yield result.to_arrow_reader(_BATCH_ROWS)
         except BrokenPipeError:
             raise
         except (duckdb.Error, OSError) as error:

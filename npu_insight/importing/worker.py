@@ -30,11 +30,11 @@ def receive(stream: IO[bytes]) -> bytes:
     return message
 
 
-def _listen(calls: "queue.SimpleQueue[bytes]") -> None:
+def _listen(requests: IO[bytes], calls: "queue.SimpleQueue[bytes]") -> None:
     """On a thread of its own, so that even a busy worker ends with a server that was killed."""
     try:
         while True:
-            calls.put(receive(sys.stdin.buffer))
+            calls.put(receive(requests))
     finally:
         os._exit(0)
 
@@ -53,12 +53,14 @@ def main(preload: list[str]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     results = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-    # Libraries load before the listener starts: on Windows, a pending read of standard input blocks their loading.
+    # On Windows, a library that looks at standard input as it loads would wait for the listener's read to end.
+    requests = os.fdopen(os.dup(sys.stdin.fileno()), "rb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), sys.stdin.fileno())
     for module in preload:
         importlib.import_module(module)
     gc.freeze()
     calls: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-    threading.Thread(target=_listen, args=(calls,), daemon=True).start()
+    threading.Thread(target=_listen, args=(requests, calls), daemon=True).start()
     while True:
         try:
             call = calls.get(timeout=_IDLE_SECONDS)

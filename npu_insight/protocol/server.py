@@ -6,12 +6,15 @@ import http
 import logging
 import re
 import socket
+import weakref
 from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from websockets.asyncio.server import ServerConnection, serve
+from websockets.exceptions import InvalidMessage
 from websockets.http11 import Request, Response
+from websockets.protocol import State as SocketState
 
 from npu_insight.protocol.access import Access, Caller, is_loopback, socket_owner
 from npu_insight.protocol.connection import Connection, Emit, Prelude, State
@@ -24,6 +27,12 @@ log = logging.getLogger(__name__)
 # At lower levels, websockets logs each request's target, which may hold the token.
 _library_log = logging.getLogger(f"{__name__}.websockets")
 _library_log.setLevel(logging.WARNING)
+# Some releases log a traceback for each probe of the port, and for each spare connection that a browser opens.
+_library_log.addFilter(lambda record: not (record.exc_info and isinstance(record.exc_info[1], InvalidMessage)))
+
+HANDSHAKE_SECONDS = 10
+FILE_SECONDS = 600
+"""To websockets, sending a file is part of a handshake, and the front end's scripts take long through a slow tunnel."""
 
 
 @dataclass
@@ -38,6 +47,19 @@ class Server:
 
     @contextlib.asynccontextmanager
     async def serving(self, sockets: Sequence[socket.socket]) -> AsyncIterator[None]:
+        clients: weakref.WeakSet[ServerConnection] = weakref.WeakSet()
+
+        class Tracked(ServerConnection):
+            def connection_made(self, transport: asyncio.BaseTransport) -> None:
+                super().connection_made(transport)
+                clients.add(self)
+
+        def end_handshakes() -> None:
+            """Closing the server would wait for each of them to time out."""
+            for client in list(clients):
+                if client.state is SocketState.CONNECTING:
+                    client.transport.abort()
+
         async with contextlib.AsyncExitStack() as stack:
             for listening in sockets:
                 server = serve(
@@ -48,11 +70,14 @@ class Server:
                     max_size=MAX_REQUEST_BYTES,
                     max_queue=4,
                     ping_timeout=None,  # a browser in the background or in a debugger answers late
+                    open_timeout=FILE_SECONDS if self.frontend else HANDSHAKE_SECONDS,
                     close_timeout=1,
+                    create_connection=Tracked,
                     server_header=None,
                     logger=_library_log,
                 )
                 await stack.enter_async_context(server)
+            stack.callback(end_handshakes)
             yield
 
     async def _handle(self, client: ServerConnection) -> None:

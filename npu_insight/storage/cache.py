@@ -14,7 +14,7 @@ import msgspec
 import platformdirs
 
 from npu_insight.errors import StorageError
-from npu_insight.storage.manifest import MANIFEST_ID, Manifest
+from npu_insight.storage.manifest import MANIFEST_ID, Manifest, immutable_uri
 
 DEFAULT_LIMIT_GB = 20.0
 _LOCK_GRACE_SECONDS = 10
@@ -31,7 +31,7 @@ class Entry:
     def inputs(self) -> list[str]:
         """The files that it was built from; none if it is damaged."""
         try:
-            with contextlib.closing(sqlite3.connect(f"{self.path.as_uri()}?mode=ro&immutable=1", uri=True)) as database:
+            with contextlib.closing(sqlite3.connect(immutable_uri(self.path), uri=True)) as database:
                 (data,) = database.execute("SELECT data FROM blobs WHERE id = ?", (MANIFEST_ID,)).fetchone()
             return msgspec.msgpack.decode(data, type=Manifest).inputs
         except (sqlite3.Error, msgspec.DecodeError, TypeError):

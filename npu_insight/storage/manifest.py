@@ -1,5 +1,8 @@
 """The first blob of a store, which lists the others. Reading it needs no array library."""
 
+import re
+from pathlib import Path
+
 import msgspec
 
 from npu_insight.storage.health import Health
@@ -25,3 +28,8 @@ class Manifest(msgspec.Struct):
     health: Health = msgspec.field(default_factory=Health)
     span: tuple[int, int] | None = None
     inputs: list[str] = []
+
+
+def immutable_uri(path: Path) -> str:
+    """How SQLite opens a file without locking it or writing beside it. It spells a network share with no authority."""
+    return re.sub("^file://(?!/)", "file:////", path.absolute().as_uri()) + "?mode=ro&immutable=1"

@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import sqlite3
+import sys
 import zlib
 from collections.abc import Awaitable, Callable, Hashable, Sequence
 from pathlib import Path
@@ -17,7 +18,7 @@ from npu_insight.compute import compute
 from npu_insight.errors import InputError, RequestError, StorageError
 from npu_insight.storage.format import chunk_key, unpack, unpack_table
 from npu_insight.storage.health import Health
-from npu_insight.storage.manifest import MANIFEST_ID, Manifest
+from npu_insight.storage.manifest import MANIFEST_ID, Manifest, immutable_uri
 from npu_insight.storage.memo import Memo
 from npu_insight.storage.table import Table
 
@@ -41,10 +42,10 @@ class Store:
         store = cls(memo)
         store._path = path
         try:
-            store._database = await aiosqlite.connect(f"{path.absolute().as_uri()}?mode=ro&immutable=1", uri=True)
+            store._database = await aiosqlite.connect(immutable_uri(path), uri=True)
+            (manifest,) = await store._fetch([MANIFEST_ID])
             # The memo is our cache, and thousands of stores may be open.
             await store._database.execute_fetchall("PRAGMA cache_size = -64")
-            (manifest,) = await store._fetch([MANIFEST_ID])
             store._manifest = msgspec.msgpack.decode(manifest, type=Manifest)
         except BaseException as error:
             await store.close()
@@ -141,15 +142,17 @@ class Store:
         try:
             rows = await self._database.execute_fetchall(query)
         except sqlite3.DatabaseError as error:
-            raise self._discard(str(error)) from error
+            raise await self._discard(str(error)) from error
         found = {row[0]: row[2] for row in rows if isinstance(row[2], bytes) and zlib.crc32(row[2]) == row[1]}
         if not found.keys() >= set(ids):
-            raise self._discard("a checksum differs")
+            raise await self._discard("a checksum differs")
         return [found[row_id] for row_id in ids]
 
-    def _discard(self, cause: str) -> StorageError:
+    async def _discard(self, cause: str) -> StorageError:
         if not self.damaged:
             self.damaged = True
+            if sys.platform == "win32":  # it removes no file that is open
+                await self.close()
             with contextlib.suppress(OSError):
                 self._path.unlink()
         return StorageError(f"the cached store {self._path} is damaged ({cause}): open the profile again to rebuild it")

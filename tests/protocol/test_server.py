@@ -9,7 +9,9 @@ from websockets.exceptions import ConnectionClosedError
 from npu_insight.errors import InsightError
 from npu_insight.protocol import connection, server
 from npu_insight.protocol.client import BlockingClient, Client, CommandError
+from npu_insight.protocol.listening import listen
 from npu_insight.protocol.registry import COMMANDS
+from npu_insight.protocol.server import Server
 from npu_insight.protocol.static import file_response
 from npu_insight.protocol.types.common import Empty
 from npu_insight.protocol.types.projects import PathParams
@@ -126,3 +128,19 @@ def test_nothing_outside_the_front_end_is_served(tmp_path, target):
     assert file_response(root, f"/{tmp_path}/secret").status_code == 404
     page = file_response(root, "/?proxy=true")
     assert (page.body, page.headers["Content-Type"]) == (b"page", "text/html")
+
+
+async def test_a_slow_download_is_whole_and_an_idle_connection_does_not_hold_up_the_end(tmp_path, monkeypatch):
+    monkeypatch.setattr("npu_insight.protocol.server.HANDSHAKE_SECONDS", 0)
+    page = small.write(tmp_path / "index.html", "x" * (16 << 20))
+    (listening,) = listen("127.0.0.1", 0)
+    address = listening.getsockname()
+    async with asyncio.timeout(60), Server(None, frontend=tmp_path).serving([listening]):
+        idle, idle_writer = await asyncio.open_connection(*address)
+        reader, writer = await asyncio.open_connection(*address)
+        writer.write(b"GET / HTTP/1.1\r\nHost: localhost\r\n\r\n")
+        await asyncio.sleep(0.1)
+        assert (await reader.read()).endswith(page.read_bytes())
+        writer.close()
+    assert await idle.read() == b""
+    idle_writer.close()

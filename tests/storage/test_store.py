@@ -2,6 +2,8 @@ import asyncio
 import contextlib
 import os
 import sqlite3
+from pathlib import PureWindowsPath
+from types import SimpleNamespace
 
 import pyarrow as pa
 import pytest
@@ -10,6 +12,7 @@ from hypothesis import strategies as st
 
 from npu_insight.errors import InputError, StorageError
 from npu_insight.storage.cache import Cache
+from npu_insight.storage.manifest import immutable_uri
 from npu_insight.storage.memo import Memo
 from npu_insight.storage.projects import Listed, ProjectList
 from npu_insight.storage.store import Store
@@ -142,3 +145,8 @@ async def test_many_small_appends_keep_their_order(tmp_path):
 
     async with stored(tmp_path / "store", fill=fill) as store:
         assert (await store.table(table))["n"].to_pylist() == list(range(400))
+
+
+def test_a_network_share_is_spelled_as_sqlite_takes_it():
+    share = SimpleNamespace(absolute=lambda: PureWindowsPath(r"\\nas\cache\a #1.store"))
+    assert immutable_uri(share) == "file:////nas/cache/a%20%231.store?mode=ro&immutable=1"

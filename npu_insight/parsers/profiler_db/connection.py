@@ -1,7 +1,6 @@
 """Opening a user's database without changing it or anything beside it."""
 
 import contextlib
-import re
 import shutil
 import sqlite3
 import tempfile
@@ -9,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from npu_insight.errors import InputError
+from npu_insight.storage.manifest import immutable_uri
 
 _LOGS = ("-wal", "-journal")
 
@@ -37,8 +37,7 @@ def settled(path: Path, scratch: Path | None = None) -> Iterator[Path]:
 
 def connect(path: Path) -> "contextlib.closing[sqlite3.Connection]":
     """Even a read-only connection creates files beside a database in WAL mode; an immutable one does not."""
-    uri = re.sub("^file://(?!/)", "file:////", path.resolve().as_uri())  # SQLite's spelling of a network share
-    connection = sqlite3.connect(f"{uri}?immutable=1", uri=True)
+    connection = sqlite3.connect(immutable_uri(path.resolve()), uri=True)
     connection.text_factory = lambda text: text.decode(errors="replace")
     return contextlib.closing(connection)
 
