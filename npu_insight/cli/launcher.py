@@ -47,7 +47,7 @@ def main() -> int:
 def _serve(options: argparse.Namespace) -> None:
     sockets = listen(options.wsHost or "localhost", options.wsPort)
 
-    from npu_insight.cli.running import run_server, start_logging
+    from npu_insight.cli.serving import run_server, start_logging
     from npu_insight.protocol.access import Access, is_loopback
 
     start_logging(options.logLevel, Path(options.logPath) if options.logPath else None, max(options.logSize, 1 << 16))

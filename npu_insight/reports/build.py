@@ -9,7 +9,7 @@ from npu_insight.importing.importer import Importer
 from npu_insight.parsers.base import Kind
 from npu_insight.queries.members import Members
 from npu_insight.reports import units
-from npu_insight.reports.changes import Comparison, labels
+from npu_insight.reports.changes import Differences, labels
 from npu_insight.reports.document import Diff, Report, Run
 from npu_insight.text import encodable
 
@@ -79,7 +79,7 @@ def _headline(names: list[str], durations: list[int | None], percent: float | No
     return f"{before} → {after}: {names[-1]} takes {abs(percent):,.1f}% {more} time than {names[0]}."
 
 
-async def _compare_kernels(runs: Sequence[Members]) -> Comparison:
+async def _compare_kernels(runs: Sequence[Members]) -> Differences:
     from npu_insight.reports.kernel.diff import compare_kernels
 
     for run in runs:
@@ -90,7 +90,7 @@ async def _compare_kernels(runs: Sequence[Members]) -> Comparison:
         return await compare_kernels([Card(run.members[0].profile, importer) for run in runs])
 
 
-async def _compare_models(runs: Sequence[Members]) -> Comparison:
+async def _compare_models(runs: Sequence[Members]) -> Differences:
     from npu_insight.reports.model.diff import Totals, compare_models
     from npu_insight.reports.model.runs import earlier
 

@@ -8,7 +8,7 @@ from npu_insight.reports.document import UNIT, Cell, Change, Field, Metric, Rows
 from npu_insight.reports.units import show
 
 
-class Comparison(NamedTuple):
+class Differences(NamedTuple):
     """What one kind of profile supplies to a diff. The changes may come in any order."""
 
     durations: list[int | None]

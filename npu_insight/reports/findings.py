@@ -9,7 +9,7 @@ from npu_insight.reports.document import Finding, Metric
 Facts = TypeVar("Facts")
 
 
-class Found(NamedTuple):
+class Fired(NamedTuple):
     """What a rule returns when it fires."""
 
     title: str
@@ -28,7 +28,7 @@ class Rule(Generic[Facts]):
     when: str
     gain: str
     remedy: str
-    check: Callable[[Facts], Found | None]
+    check: Callable[[Facts], Fired | None]
 
 
 class Registry(Generic[Facts]):
@@ -39,10 +39,10 @@ class Registry(Generic[Facts]):
 
     def rule(
         self, name: str, *, when: str, remedy: str, gain: str = ""
-    ) -> Callable[[Callable[[Facts], Found | None]], Callable[[Facts], Found | None]]:
+    ) -> Callable[[Callable[[Facts], Fired | None]], Callable[[Facts], Fired | None]]:
         """Register a check. The manual shows `when` it fires and the formula of its `gain`, as Markdown."""
 
-        def register(check: Callable[[Facts], Found | None]) -> Callable[[Facts], Found | None]:
+        def register(check: Callable[[Facts], Fired | None]) -> Callable[[Facts], Fired | None]:
             self.rules[name] = Rule(name, when, gain, remedy, check)
             return check
 
@@ -54,6 +54,6 @@ class Registry(Generic[Facts]):
         return sorted(fired, key=lambda finding: -(finding.gain or 0))
 
 
-def _finding(rule: Rule[Facts], found: Found) -> Finding:
+def _finding(rule: Rule[Facts], found: Fired) -> Finding:
     gain = None if found.gain is None else round(found.gain)
     return Finding(rule.name, found.title, found.evidence, found.remedy or rule.remedy, gain)

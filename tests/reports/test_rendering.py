@@ -98,8 +98,8 @@ def test_times_that_a_float_cannot_tell_apart_are_drawn_at_one_place():
     ("paths", "names"),
     [
         (("/home/me/v1/OPPROF_1", "/home/me/v2/OPPROF_2"), ["v1", "v2"]),
-        (("/tmp/old/run", "/work/data/new/run"), ["old", "new"]),
-        (("/tmp/run", "/tmp/run"), ["run", "run"]),
+        (("/runs/old/run", "/mnt/data/new/run"), ["old", "new"]),
+        (("/runs/run", "/runs/run"), ["run", "run"]),
     ],
 )
 def test_a_diff_is_titled_by_what_tells_its_runs_apart(paths, names):

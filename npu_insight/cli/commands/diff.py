@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 import npu_insight
+from npu_insight.cli.documents import Full, Html, Json, check_page, show
 from npu_insight.cli.progress import ProgressBar
-from npu_insight.cli.showing import Full, Html, Json, check_page, show
 from npu_insight.cli.terminal import tell
 from npu_insight.errors import RequestError
 

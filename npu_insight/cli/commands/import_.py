@@ -20,6 +20,6 @@ def command(
     from npu_insight.importing.pool import WorkerPool
 
     with WorkerPool() if scheduler else WorkerPool.warmed() as pool:
-        from npu_insight.cli.importing import import_paths  # loads its libraries while the workers load theirs
+        from npu_insight.cli.batch_import import import_paths  # loads its libraries while the workers load theirs
 
         raise typer.Exit(0 if import_paths(paths, scheduler, pool) else 2)

@@ -5,8 +5,8 @@ from typing import Annotated
 import typer
 
 import npu_insight
+from npu_insight.cli.documents import PATH_HELP, Full, Html, Json, check_page, show
 from npu_insight.cli.progress import ProgressBar
-from npu_insight.cli.showing import PATH_HELP, Full, Html, Json, check_page, show
 
 
 def command(

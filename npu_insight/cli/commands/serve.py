@@ -36,7 +36,7 @@ def command(
         raise InsightError(f"{frontend} has no index.html: name the folder that holds it and plugins/")
     sockets = listen_from(host, DEFAULT_PORT) if port is None else listen(host, port)
 
-    from npu_insight.cli.running import run_server, start_logging
+    from npu_insight.cli.serving import run_server, start_logging
     from npu_insight.protocol.access import Access
 
     start_logging("WARNING")

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
+from npu_insight.cli.documents import PATH_HELP
 from npu_insight.cli.progress import ProgressBar
-from npu_insight.cli.showing import PATH_HELP
 from npu_insight.cli.terminal import tell
 
 

@@ -9,7 +9,7 @@ from npu_insight.analysis.kernel.matching import costs_as_in
 from npu_insight.analysis.kernel.summary import Kernel, PipeUse
 from npu_insight.analysis.kernel.trace import COMPUTE_PIPES, TRANSFER_PIPES
 from npu_insight.importing.card import Card
-from npu_insight.reports.changes import Comparison, labels, side_by_side, time_changes
+from npu_insight.reports.changes import Differences, labels, side_by_side, time_changes
 from npu_insight.reports.document import AnyBlock, Cell, Change, Field, Metric
 from npu_insight.reports.kernel.facts import read_kernel
 from npu_insight.reports.kernel.sections import TOP, hit_rates, nanoseconds, roof_plots
@@ -23,7 +23,7 @@ LineCosts = list[dict[str, int]]
 """For each run, the cost of each line by its name."""
 
 
-async def compare_kernels(cards: Sequence[Card]) -> Comparison:
+async def compare_kernels(cards: Sequence[Card]) -> Differences:
     runs = [await read_kernel(card) for card in cards]
     pipes = _pipes_by_name(runs)
     busy = [{name: use.busy * 1000 for name, use in run.items() if use.busy} for run in pipes]
@@ -41,7 +41,7 @@ async def compare_kernels(cards: Sequence[Card]) -> Comparison:
         ("lines", "Source lines", _lines(runs[-1].code.unit, costs, texts)),
     )
     durations = [nanoseconds(run.duration) for run in runs]
-    return Comparison(durations, changes, shown, cause)
+    return Differences(durations, changes, shown, cause)
 
 
 def _pipes_by_name(runs: list[Kernel]) -> list[dict[str, PipeUse]]:

@@ -6,7 +6,7 @@ from npu_insight.analysis.kernel.counters import CARRIED
 from npu_insight.analysis.kernel.summary import AI_CORES, Kernel, PipeUse
 from npu_insight.analysis.kernel.trace import TRANSFER_PIPES
 from npu_insight.reports.document import Metric
-from npu_insight.reports.findings import Found, Registry
+from npu_insight.reports.findings import Fired, Registry
 from npu_insight.reports.units import counted, number, percent, size, time
 
 RULES = Registry[Kernel]()
@@ -51,7 +51,7 @@ def _activity(use: PipeUse) -> Metric:
     gain="duration × min(its share, 1 - the share of the next busiest pipe on those cores)",
     remedy="Give that pipe less to do.",
 )
-def saturated_pipe(kernel: Kernel) -> Found | None:
+def saturated_pipe(kernel: Kernel) -> Fired | None:
     uses = deciding_pipes(kernel)
     if not uses or (top := uses[0]).share < 80:
         return None
@@ -60,7 +60,7 @@ def saturated_pipe(kernel: Kernel) -> Found | None:
     title = f"{top.pipe} is the bottleneck: it is active for {percent(top.share)} of the time on the {place(top)}"
     carried = CARRIED.get((top.kind, top.pipe))
     rates = [Metric("All cores together", use.total, "GB/s", use.path) for use in kernel.paths if use.path == carried]
-    return Found(title, [*map(_activity, [top, *others]), *rates], gain, _RELIEF.get(top.pipe, ""))
+    return Fired(title, [*map(_activity, [top, *others]), *rates], gain, _RELIEF.get(top.pipe, ""))
 
 
 @RULES.rule(
@@ -69,12 +69,12 @@ def saturated_pipe(kernel: Kernel) -> Found | None:
     gain="duration × (1 - the busiest pipe's share)",
     remedy="Let transfers overlap compute: double-buffer the queues, and drop barriers that no dependency needs.",
 )
-def pipes_take_turns(kernel: Kernel) -> Found | None:
+def pipes_take_turns(kernel: Kernel) -> Fired | None:
     uses = deciding_pipes(kernel)
     if kernel.overlap or len(uses) < 2 or (top := uses[0]).share >= 60:
         return None
     title = f"The pipes wait for one another: even the busiest, {top.pipe}, is active for only {percent(top.share)}"
-    return Found(title, [*map(_activity, uses[:3])], _part(kernel, 100 - top.share))
+    return Fired(title, [*map(_activity, uses[:3])], _part(kernel, 100 - top.share))
 
 
 @RULES.rule(
@@ -84,14 +84,14 @@ def pipes_take_turns(kernel: Kernel) -> Found | None:
     gain="min(transfer time, compute time) - the time in which both run",
     remedy="Double-buffer the queues, so that the next tile is copied while this one is computed.",
 )
-def no_overlap(kernel: Kernel) -> Found | None:
+def no_overlap(kernel: Kernel) -> Fired | None:
     core = max((core for core in kernel.overlap if core.transfer and core.compute), key=lambda c: c.span, default=None)
     if not core or core.hideable <= core.both or core.hideable < 0.05 * (kernel.duration or 0):
         return None
     times = {"Transfer": core.transfer, "Compute": core.compute, "Both at once": core.both}
     evidence = [Metric(name, round(value * 1000), "ns", core.core) for name, value in times.items()]
     share = percent(100 * core.both / min(core.transfer, core.compute))
-    return Found(f"Transfers and compute take turns: {share} of the possible overlap", evidence, core.hideable * 1000)
+    return Fired(f"Transfers and compute take turns: {share} of the possible overlap", evidence, core.hideable * 1000)
 
 
 @RULES.rule(
@@ -100,7 +100,7 @@ def no_overlap(kernel: Kernel) -> Found | None:
     gain="duration × min(that pipe's share, 1 - the share of the busiest other pipe on those cores, Scalar aside)",
     remedy="Copy more at once: use larger tiles, and strided DataCopy parameters in place of a loop of copies.",
 )
-def small_transfers(kernel: Kernel) -> Found | None:
+def small_transfers(kernel: Kernel) -> Fired | None:
     for use in deciding_pipes(kernel):
         count, each = (use.instructions or 0) * kernel.blocks_a_core, use.transfer_bytes or math.inf
         if use.pipe in TRANSFER_PIPES[1:3] and use.share >= 10 and count >= 16 and each < GOOD_TRANSFER_BYTES:
@@ -111,7 +111,7 @@ def small_transfers(kernel: Kernel) -> Found | None:
             ]
             title = f"{use.pipe} makes many small transfers: {number(round(count))} a core, of {size(each)} each"
             others = [o.share for o in kernel.pipes if o.kind == use.kind and o.pipe not in (use.pipe, "Scalar")]
-            return Found(title, evidence, _part(kernel, min(use.share, 100 - max(others, default=0))))
+            return Fired(title, evidence, _part(kernel, min(use.share, 100 - max(others, default=0))))
     return None
 
 
@@ -121,7 +121,7 @@ def small_transfers(kernel: Kernel) -> Found | None:
     gain="duration × (slowest - mean) / slowest",
     remedy="Divide the work evenly: spread the tail of the tiling over all cores.",
 )
-def slow_core(kernel: Kernel) -> Found | None:
+def slow_core(kernel: Kernel) -> Fired | None:
     launch = kernel.launch
     kinds = [cores for cores in kernel.cores if cores.kind in kernel.critical_kinds and kernel.counters_fit]
     if not kinds or (launch and launch[0] > launch[1]):
@@ -135,7 +135,7 @@ def slow_core(kernel: Kernel) -> Found | None:
         Metric("Mean", round(cores.mean * 1000), "ns", counted(len(cores.times), f"{cores.kind} core")),
     ]
     title = f"The cores are unbalanced: {name} takes {percent(100 * (slowest / cores.mean - 1))} longer than the mean"
-    return Found(title, evidence, _part(kernel, 100 * (1 - cores.mean / slowest)))
+    return Fired(title, evidence, _part(kernel, 100 * (1 - cores.mean / slowest)))
 
 
 @RULES.rule(
@@ -145,7 +145,7 @@ def slow_core(kernel: Kernel) -> Found | None:
     gain="duration × (1 - blocks / (cores × rounds)), where rounds = ⌈blocks / cores⌉",
     remedy="Launch as many blocks as the chip has cores, or a multiple, and divide the work among them.",
 )
-def idle_cores(kernel: Kernel) -> Found | None:
+def idle_cores(kernel: Kernel) -> Fired | None:
     if not (launch := kernel.launch):
         return None
     blocks, cores = launch
@@ -156,7 +156,7 @@ def idle_cores(kernel: Kernel) -> Found | None:
     when = f" in the last of {rounds} rounds" if rounds > 1 else ""
     evidence = [Metric("Blocks", blocks), Metric("Cores", cores, "", kernel.soc)]
     title = f"{idle} of {cores} cores are idle{when}: the kernel has {counted(blocks, 'block')}"
-    return Found(title, evidence, _part(kernel, 100 * idle / (cores * rounds)))
+    return Fired(title, evidence, _part(kernel, 100 * idle / (cores * rounds)))
 
 
 @RULES.rule(
@@ -166,17 +166,17 @@ def idle_cores(kernel: Kernel) -> Found | None:
     gain="duration × the blocked share; none in the simulator",
     remedy="Pad or offset the buffers in UB, so that one instruction's operands lie in different banks.",
 )
-def bank_conflicts(kernel: Kernel) -> Found | None:
+def bank_conflicts(kernel: Kernel) -> Fired | None:
     if (share := kernel.conflict_share) is not None:
         if share < 5 or not kernel.counters_fit:
             return None
         title = f"UB bank conflicts block the vector pipe for {percent(share)} of the time"
-        return Found(title, [Metric("Blocked by conflicts", share, "%", "vector cores")], _part(kernel, share))
+        return Fired(title, [Metric("Blocked by conflicts", share, "%", "vector cores")], _part(kernel, share))
     spots = kernel.code.conflicts
     if (share := sum(spot.share for spot in spots)) < 5:
         return None
     title = f"UB bank conflicts affect {counted(len(spots), 'instruction')}, with {percent(share)} of the cost"
-    return Found(title, [Metric(spot.text, spot.share, "%", spot.place) for spot in spots[:3]])
+    return Fired(title, [Metric(spot.text, spot.share, "%", spot.place) for spot in spots[:3]])
 
 
 @RULES.rule(
@@ -185,12 +185,12 @@ def bank_conflicts(kernel: Kernel) -> Found | None:
     gain="duration × (1 - clock / rated clock)",
     remedy="Warm the chip up before measuring (`--warm-up`), and check its power and temperature.",
 )
-def low_frequency(kernel: Kernel) -> Found | None:
+def low_frequency(kernel: Kernel) -> Fired | None:
     actual, rated = kernel.frequency, kernel.rated_frequency
     if not actual or not rated or actual > 0.95 * rated:
         return None
     evidence = [Metric("Clock", actual, "MHz"), Metric("Rated clock", rated, "MHz")]
-    return Found(
+    return Fired(
         f"The cores ran at {actual} MHz of a rated {rated}", evidence, _part(kernel, 100 - 100 * actual / rated)
     )
 
@@ -200,12 +200,12 @@ def low_frequency(kernel: Kernel) -> Found | None:
     when="Under 70% of at least 1,000 L2 reads hit.",
     remedy="Tile so that data is used again while it is still in L2. Data that is read only once always misses.",
 )
-def low_l2_hits(kernel: Kernel) -> Found | None:
+def low_l2_hits(kernel: Kernel) -> Fired | None:
     cache = kernel.caches.get("L2 read") or kernel.caches.get("L2")
     if not cache or cache.hits + cache.misses < 1000 or cache.hit_rate >= 70:
         return None
     evidence = [Metric("Hit rate", cache.hit_rate, "%", cache.cache), Metric("Misses", cache.misses, "", cache.cache)]
-    return Found(f"Only {percent(cache.hit_rate)} of {cache.cache} requests hit", evidence)
+    return Fired(f"Only {percent(cache.hit_rate)} of {cache.cache} requests hit", evidence)
 
 
 @RULES.rule(
@@ -213,14 +213,14 @@ def low_l2_hits(kernel: Kernel) -> Found | None:
     when="In a mixed kernel, one kind of core finishes within a tenth of the other's time and computes nothing.",
     remedy="Declare the kernel for the one kind of core that it uses, or give the other part of the work.",
 )
-def unused_cores(kernel: Kernel) -> Found | None:
+def unused_cores(kernel: Kernel) -> Fired | None:
     longest = max((cores.slowest[1] for cores in kernel.cores), default=0)
     working = {use.pipe.lower() for use in kernel.pipes}
     for cores in kernel.cores:
         if working and cores.kind not in working and cores.slowest[1] < 0.1 * longest:
             slowest = round(cores.slowest[1] * 1000)
             title = f"The {cores.kind} cores compute nothing: they are done after {time(slowest)}"
-            return Found(title, [Metric("Slowest core", slowest, "ns", cores.slowest[0])])
+            return Fired(title, [Metric("Slowest core", slowest, "ns", cores.slowest[0])])
     return None
 
 
@@ -229,12 +229,12 @@ def unused_cores(kernel: Kernel) -> Found | None:
     when="The kernel reaches 80% of a roof or more.",
     remedy="Tuning has little left to give: the kernel must move fewer bytes or do fewer operations.",
 )
-def at_the_roof(kernel: Kernel) -> Found | None:
+def at_the_roof(kernel: Kernel) -> Fired | None:
     roof = max(kernel.roofs, key=lambda roof: roof.roof_share, default=None)
     if not roof or roof.roof_share < 80:
         return None
     title = f"The kernel is {roof.bound}-bound, at {percent(roof.roof_share)} of its roof"
-    return Found(title, [Metric("Share of the roof", roof.roof_share, "%", f"{roof.chart}: {roof.path}")])
+    return Fired(title, [Metric("Share of the roof", roof.roof_share, "%", f"{roof.chart}: {roof.path}")])
 
 
 @RULES.rule(
@@ -242,12 +242,12 @@ def at_the_roof(kernel: Kernel) -> Found | None:
     when="The instructions compiled from one source line have 20% of the cost or more.",
     remedy="Start with this line.",
 )
-def hot_line(kernel: Kernel) -> Found | None:
+def hot_line(kernel: Kernel) -> Fired | None:
     spots = kernel.code.own_lines
     if len(spots) < 2 or (top := spots[0]).share < 20:
         return None
     title = f"{top.place} has {percent(top.share)} of all {kernel.code.unit}"
-    return Found(title, [Metric(top.text or "Cost", top.cost, kernel.code.unit, top.place)])
+    return Fired(title, [Metric(top.text or "Cost", top.cost, kernel.code.unit, top.place)])
 
 
 @RULES.rule(
@@ -255,10 +255,10 @@ def hot_line(kernel: Kernel) -> Found | None:
     when="Vector instructions use under half of their lanes, weighted by their cost.",
     remedy="Work on whole 256-byte vectors: merge short rows, and use repeats in place of partial masks.",
 )
-def short_vectors(kernel: Kernel) -> Found | None:
+def short_vectors(kernel: Kernel) -> Fired | None:
     if (used := kernel.code.vector_utilization) is None or used >= 50:
         return None
-    return Found(f"Vector instructions use {percent(used)} of their lanes", [Metric("Lanes in use", used, "%")])
+    return Fired(f"Vector instructions use {percent(used)} of their lanes", [Metric("Lanes in use", used, "%")])
 
 
 @RULES.rule(
@@ -266,9 +266,9 @@ def short_vectors(kernel: Kernel) -> Found | None:
     when="One named reason accounts for 30% or more of at least 100 stalled samples.",
     remedy="Find the lines that stall for this reason, in the table `line_stalls` or on the Source page.",
 )
-def main_stall(kernel: Kernel) -> Found | None:
+def main_stall(kernel: Kernel) -> Fired | None:
     total = sum(kernel.stalls.values())
     reason, samples = next((item for item in kernel.stalls.items() if item[0] != "Others"), ("", 0))
     if total < 100 or samples < 0.3 * total:
         return None
-    return Found(f"{percent(100 * samples / total)} of stalls are {reason}", [Metric(reason, samples, "samples")])
+    return Fired(f"{percent(100 * samples / total)} of stalls are {reason}", [Metric(reason, samples, "samples")])

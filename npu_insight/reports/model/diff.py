@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from npu_insight.importing.card import Card
 from npu_insight.queries.members import rank_number
-from npu_insight.reports.changes import Comparison, labels, side_by_side, time_changes
+from npu_insight.reports.changes import Differences, labels, side_by_side, time_changes
 from npu_insight.reports.document import AnyBlock, Axis, Change, Field, Metric, Plot, Series
 from npu_insight.reports.layout import listed, sections
 from npu_insight.reports.model.device import LISTED, by_shape, by_type, length, read_device
@@ -56,7 +56,7 @@ def _add(sums: collections.Counter[str], values: Iterable[tuple[str, int]]) -> N
         sums[name] += value
 
 
-def compare_models(runs: Sequence[Totals]) -> Comparison:
+def compare_models(runs: Sequence[Totals]) -> Differences:
     """Times are the mean over ranks, and are per step if the runs differ in their number of steps."""
     per_step = all(run.steps for run in runs) and len({run.steps for run in runs}) > 1
     steps = [run.steps if per_step else 1 for run in runs]
@@ -80,7 +80,7 @@ def compare_models(runs: Sequence[Totals]) -> Comparison:
     )
     cause = _cause(changes) + " The runs differ in their number of steps, so times are per step." * per_step
     cause += " Durations are the longest rank's, and changes the mean rank's." * any(run.ranks > 1 for run in runs)
-    return Comparison(durations, changes, parts, cause.strip())
+    return Differences(durations, changes, parts, cause.strip())
 
 
 def _figures(run: Totals, duration: int | None, states: Sums, calls: Sums) -> list[Metric]:

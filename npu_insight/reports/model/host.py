@@ -68,7 +68,7 @@ def _thread(lane: Lane) -> str:
     return lane.shown_tid or lane.thread_id
 
 
-def enclosing(calls: Slices, start: Ints, end: Ints, *, innermost: bool) -> Ints:
+def call_around(calls: Slices, start: Ints, end: Ints, *, innermost: bool) -> Ints:
     """For each stretch, the row of the innermost or outermost call of one lane that holds it, or -1."""
     found = np.full(len(start), -1)
     for _, rows in groups(calls.depth if innermost else -calls.depth):
@@ -117,7 +117,7 @@ class Host:
         names, thread = np.unique([_thread(lane) for lane in self._timeline.lanes], return_inverse=True)
         for (code,), rows in groups(thread[self._timeline.lane_numbers(waits.id)]):
             own, others = waits[rows[rows < len(items)]], waits[rows[rows >= len(items)]]
-            apart = others[enclosing(own, others.start, others.end, innermost=True) < 0]
+            apart = others[call_around(own, others.start, others.end, innermost=True) < 0]
             found += await self._blockers(Slices.join([own, apart]), names[code])
         return sorted(found, key=lambda blocker: -blocker.total)
 
@@ -125,9 +125,9 @@ class Host:
         framework, stack = ([it for it in lanes if _thread(it) == thread] for lanes in (self._framework, self._stacks))
         operators = await named(self._timeline, "^aten::", framework[:1])
         frames = await self._timeline.matching(self._is_own_frame, stack[:1])
-        caller = enclosing(operators, waits.start, waits.end, innermost=False)
+        caller = call_around(operators, waits.start, waits.end, innermost=False)
         name = np.where(caller >= 0, take(operators.name, caller, 0), waits.name)
-        frame = take(frames.name, enclosing(frames, waits.start, waits.end, innermost=True), 0)
+        frame = take(frames.name, call_around(frames, waits.start, waits.end, innermost=True), 0)
         found, places = [], sorted(groups(name, frame), key=lambda each: -waits.duration[each[1]].sum())
         for (call, place), rows in places[:LISTED]:
             times = waits.duration[rows]

@@ -17,7 +17,7 @@ from npu_insight.queries.breakdown import communication_groups
 from npu_insight.queries.events import timeline_of
 from npu_insight.queries.members import rank_number
 from npu_insight.reports.document import Finding, Metric
-from npu_insight.reports.findings import Found, Registry
+from npu_insight.reports.findings import Fired, Registry
 from npu_insight.reports.model import rules
 from npu_insight.reports.model.collectives import Ledger, Waiting, identities
 from npu_insight.reports.model.device import read_device
@@ -159,7 +159,7 @@ def some(ranks: list[Rank]) -> str:
     gain="the slowest rank's own time - the median rank's",
     remedy="Balance its share of the work. If the same shapes run slower there, check the device.",
 )
-def slow_rank(facts: RankFacts) -> Found | None:
+def slow_rank(facts: RankFacts) -> Fired | None:
     if not (slow := [rank for rank in facts.slowest if facts.is_slow(rank)]):
         return None
     extra, causes = slow[0].own_time - facts.usual_time, facts.excesses(slow[0])[:3]
@@ -168,7 +168,7 @@ def slow_rank(facts: RankFacts) -> Found | None:
     title, remedy = f"Rank {slow[0].label} needs {rough(extra)} more than the median rank for its own work", ""
     if causes and causes[0].name == IDLE:
         remedy = "Its host is slow: check its data loading, its CPU binding and what shares its CPUs."
-    return Found(title, evidence, extra, remedy)
+    return Fired(title, evidence, extra, remedy)
 
 
 @RULES.rule(
@@ -177,7 +177,7 @@ def slow_rank(facts: RankFacts) -> Found | None:
     gain="the sum, over the collectives to which it comes last, of the other ranks' mean wait",
     remedy="Speed up what this rank does before its collectives. The ranks that wait for it need no tuning.",
 )
-def late_rank(facts: RankFacts) -> Found | None:
+def late_rank(facts: RankFacts) -> Fired | None:
     if len(facts.ranks) < 2:
         return None
     late, *others = sorted(facts.ranks, key=lambda rank: -rank.waiting.caused)
@@ -187,4 +187,4 @@ def late_rank(facts: RankFacts) -> Found | None:
     evidence = [Metric(f"last, of {counted(late.waiting.shared, 'collective')}", late.waiting.last, place=some([late]))]
     if waiters := [rank for rank in facts.ranks if facts.only_waits(rank)]:
         evidence.append(Metric("only waiting", some(waiters)))
-    return Found(f"The other ranks wait {rough(caused)} for rank {late.label} in collectives", evidence, caused)
+    return Fired(f"The other ranks wait {rough(caused)} for rank {late.label} in collectives", evidence, caused)

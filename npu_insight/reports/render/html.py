@@ -10,7 +10,7 @@ from npu_insight import __version__
 from npu_insight.reports import units
 from npu_insight.reports.document import AnyBlock, Document, Line, Listing, Metric, Rows
 from npu_insight.reports.render import plots
-from npu_insight.reports.render.page import Shown, page
+from npu_insight.reports.render.page import TextCell, page
 from npu_insight.text import printable
 
 
@@ -52,7 +52,7 @@ def _number(metric: Metric) -> float:
     return metric.value if isinstance(metric.value, int | float) else 0
 
 
-def _annotated(listing: Listing, cells: list[list[Shown]]) -> list[tuple[Line, list[Shown], float, bool]]:
+def _annotated(listing: Listing, cells: list[list[TextCell]]) -> list[tuple[Line, list[TextCell], float, bool]]:
     """Each line with its cells, its heat from 0 to 1, and whether lines were skipped before it."""
     costs = [line.values[0] if line.values and isinstance(line.values[0], int | float) else 0 for line in listing.lines]
     hottest = max(costs, default=0) or 1

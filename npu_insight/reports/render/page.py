@@ -9,7 +9,7 @@ from npu_insight.reports.layout import listed, sections
 _CHANGES, _BRIEF_CHANGES, _BRIEF_REGRESSIONS = 60, 6, 3
 
 
-class Shown(NamedTuple):
+class TextCell(NamedTuple):
     """A cell of a table."""
 
     text: str
@@ -21,8 +21,8 @@ class Shown(NamedTuple):
 
 
 class Grid(NamedTuple):
-    headers: list[Shown]
-    rows: list[list[Shown]]
+    headers: list[TextCell]
+    rows: list[list[TextCell]]
 
 
 class Page(NamedTuple):
@@ -59,20 +59,20 @@ class Page(NamedTuple):
             for place, field in enumerate(fields)
             if place != own and (minor or not field.minor)
         ]
-        headers = [Shown(field.name, any(cell.numeric for cell in cells)) for field, cells in columns]
+        headers = [TextCell(field.name, any(cell.numeric for cell in cells)) for field, cells in columns]
         return Grid(headers, [list(row) for row in zip(*(cells for _, cells in columns), strict=True)])
 
-    def _column(self, field: Field, values: list[Cell], row_units: list[str]) -> list[Shown]:
+    def _column(self, field: Field, values: list[Cell], row_units: list[str]) -> list[TextCell]:
         numbers = [abs(value) for value in values if isinstance(value, int | float)]
         full = (100 if field.unit == "%" else max(numbers, default=0)) or 1
         cells = []
         for value, unit in zip(values, row_units, strict=True):
             if not isinstance(value, int | float):
-                cells.append(Shown(self.value(value), bool(numbers)))
+                cells.append(TextCell(self.value(value), bool(numbers)))
                 continue
             bar = min(1.0, abs(value) / full) if field.bar else None
             tone = "" if not field.change or not value else "worse" if value > 0 else "better"
-            cells.append(Shown(self.value(value, field.unit or unit, signed=field.change), True, bar, tone))
+            cells.append(TextCell(self.value(value, field.unit or unit, signed=field.change), True, bar, tone))
         return cells
 
 

@@ -10,7 +10,7 @@ from rich.text import Text
 
 from npu_insight.reports import units
 from npu_insight.reports.document import AnyBlock, Document, Field, Listing, Metric, Metrics, Note, Rows, Shares
-from npu_insight.reports.render.page import Grid, Page, Shown, page
+from npu_insight.reports.render.page import Grid, Page, TextCell, page
 from npu_insight.text import printable
 
 MAX_WIDTH = 120
@@ -143,7 +143,7 @@ class _Screen:
             yield line
 
 
-def _fitted(rows: list[list[Shown]], room: int) -> tuple[list[int], list[int]]:
+def _fitted(rows: list[list[TextCell]], room: int) -> tuple[list[int], list[int]]:
     """The width of each column and of its bars. Text gives way, the widest first; bars go before it gets narrow."""
     columns = list(zip(*rows, strict=True))
     widths = [min(room, max(cell_len(cell.text) for cell in column)) for column in columns]
@@ -159,7 +159,7 @@ def _fitted(rows: list[list[Shown]], room: int) -> tuple[list[int], list[int]]:
     return widths, bars
 
 
-def _cell(cell: Shown, width: int, bar_width: int) -> Text:
+def _cell(cell: TextCell, width: int, bar_width: int) -> Text:
     text = Text(cell.text, _TONES[cell.tone])
     text.truncate(width, overflow="ellipsis")
     text.align("right" if cell.numeric else "left", width)
