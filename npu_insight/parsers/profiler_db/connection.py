@@ -49,6 +49,8 @@ def naming(path: Path) -> Iterator[None]:
         yield
     except sqlite3.Error as error:
         raise InputError(f"cannot read the database {path}: {error}") from error
+    except UnicodeDecodeError as error:  # SQLite's message quotes the damaged text of the schema
+        raise InputError(f"cannot read the database {path}: {error.object.decode(errors='replace')}") from error
 
 
 def table_names(connection: sqlite3.Connection) -> dict[str, int]:

@@ -157,3 +157,10 @@ async def test_a_device_number_of_all_ones_is_no_device(open_card, tmp_path):
     sql = "UPDATE NPU_INFO SET id = 4294967295; UPDATE RANK_DEVICE_MAP SET deviceId = 4294967295"
     card = await open_card(write_database(tmp_path, sql=sql))
     assert (card.profile.device_id, await names(card)) == ("", NAMES)
+
+
+async def test_a_damaged_schema_is_named(open_card, tmp_path):
+    path = write_database(tmp_path)
+    path.write_bytes(path.read_bytes().replace(b"CREATE TABLE HBM", b"CREATE \x83ABLE HBM"))
+    with pytest.raises(InputError, match=r"_5\.db: malformed database schema"):
+        await open_card(path)
