@@ -16,7 +16,7 @@ from npu_insight.errors import RequestError
 from npu_insight.handlers.views.common import page_fields, scope_of, sorted_page, summary_fields
 from npu_insight.importing.card import Card
 from npu_insight.importing.workspace import Workspace
-from npu_insight.protocol.registry import command
+from npu_insight.protocol.registry import NoData, command
 from npu_insight.protocol.types.views import (
     CategoryMember,
     CategoryParams,
@@ -37,7 +37,10 @@ async def overall(workspace: Workspace, params: RangeParams) -> OverallBody:
     card, window, _ = await scope_of(workspace, params)
     shares, ids = await time_breakdown(card, window), itertools.count()
     rows = [_row(share, 1, shares[-1].total, ids) for share in shares]
-    return OverallBody(rows, **summary_fields(params, len(rows)))
+    body = OverallBody(rows, **summary_fields(params, len(rows)))
+    if not rows:
+        raise NoData(body)  # the front end takes an empty success for "still loading"
+    return body
 
 
 @command("systemView/overall/more/details")
