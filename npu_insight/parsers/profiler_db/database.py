@@ -26,6 +26,7 @@ Batch = tuple[Columns, float]
 Reduce = Callable[[Columns], Columns]
 
 _FETCH_ROWS = 1 << 14
+_LARGEST_REAL = 2.0**64
 
 
 class MissingColumn(InputError):
@@ -150,6 +151,7 @@ class Database:
         present = {name: real for name, real in kinds.items() if name.lower() in positions}
         yield {name: np.empty(0, np.float64 if real else np.int64) for name, real in kinds.items()}, 1
         for columns, done in self._batches(table, present) if present else ():
+            columns |= {name: self._bounded(columns[name], table) for name, real in present.items() if real}
             whole = np.ones(_length(columns), bool)
             for name in kinds.keys() - present.keys():
                 columns[name] = np.full(len(whole), np.nan if kinds[name] else NULL)
@@ -158,6 +160,13 @@ class Database:
             skipped = len(whole) - int(whole.sum())
             self.health.count("unreadable rows skipped", skipped, f"table {table} of {self.path.name}")
             yield select(columns, whole), done
+
+    def _bounded(self, values: NDArray[Any], table: str) -> NDArray[Any]:
+        """No size, rate or count is past 64 bits, and sums of those that claim to be would overflow."""
+        if not (past := np.abs(values) > _LARGEST_REAL).any():
+            return values
+        self.health.count("numbers out of range left blank", int(past.sum()), f"table {table} of {self.path.name}")
+        return np.where(past, np.nan, values)
 
     def read_device(self, table: str, required: str, optional: str = "", reals: str = "") -> Columns:
         """As `read`, keeping the rows of this card's device."""

@@ -164,3 +164,9 @@ async def test_a_damaged_schema_is_named(open_card, tmp_path):
     path.write_bytes(path.read_bytes().replace(b"CREATE TABLE HBM", b"CREATE \x83ABLE HBM"))
     with pytest.raises(InputError, match=r"_5\.db: malformed database schema"):
         await open_card(path)
+
+
+async def test_a_size_past_64_bits_is_left_blank(open_card, tmp_path):
+    card = await open_card(write_database(tmp_path, sql="UPDATE OP_MEMORY SET allocationTotalReserved = 1e300"))
+    assert (await card.table(ALLOCATIONS))["allocation_reserved"].to_pylist() == [None]
+    assert "numbers out of range left blank: 1" in "".join(card.health().lines())
