@@ -227,7 +227,8 @@ async def test_a_page_that_reconnects_finds_its_project_on_the_same_axis(client,
     async with Client.connect(url) as again:
         answers = await asyncio.gather(*(again.exchange(search | {"projectName": "job"}) for _ in range(3)))
         assert [answer["body"]["startTime"] for answer in answers] == [10_000] * 3
-        assert not any(again.events.values())
+        assert (await again.wait_for("allPagesSuccess"))[0]["minTime"] == "100000"
+        assert not again.events["parse/success"]
     async with Client.connect(url) as again:
         other = {"command": "import/action", "params": {"path": [str(tmp_path / "rank0_ascend_pt")]}}
         assert (await again.exchange(other | {"projectName": "job"}))["body"]["reset"]

@@ -37,7 +37,7 @@ def project_tree(path: str, profiles: list[Listed]) -> TreeNode:
     a role that the front end does not draw, and is a project of its own.
     """
     labels = _labels(Path(path), [Path(profile.path) for profile in profiles])
-    children = []
+    children: list[TreeNode] = []
     for profile, label in zip(profiles, labels, strict=True):
         kind = Kind(profile.kind)
         role, project_type = ("COMPUTE", 0) if kind is Kind.OPERATOR else ("RANK", _PROJECT_TYPES[kind])

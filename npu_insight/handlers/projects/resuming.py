@@ -4,13 +4,14 @@ import asyncio
 import contextlib
 
 from npu_insight.errors import InsightError
+from npu_insight.handlers.projects.announce import announce_axis
 from npu_insight.handlers.projects.contents import look_up
 from npu_insight.importing.workspace import MAX_CARDS_AT_ONCE, Workspace
 from npu_insight.protocol.envelope import Request
 
 
 async def resume(workspace: Workspace, request: Request) -> None:
-    """Open the first project that a connection names, without events: the page has its lanes already."""
+    """Open the first project that a connection names. The page has its lanes already, and hears only of the axis."""
     if not workspace.new or not request.project:
         return
     if workspace.project:
@@ -36,4 +37,5 @@ async def _reopen(workspace: Workspace, request: Request) -> None:
             workspace.open("", profiles)
             workspace.shown.update(workspace.cards.values())
             await asyncio.gather(*(card.wait_for_span() for card in workspace.shown))
+            announce_axis(workspace)  # a baseline, which is gone, may have moved it
     workspace.project = request.project
