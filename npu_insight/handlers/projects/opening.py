@@ -54,7 +54,7 @@ async def import_action(workspace: Workspace, params: wire.ImportParams) -> Repl
             staying = (
                 set() if reset or workspace.project != name else {card.rank_id for card in workspace.shown if card.span}
             )
-            if reset:
+            if reset and workspace.project:
                 workspace.emit(wire.ModuleReset())
                 await asyncio.sleep(0)  # the response names a rank to select, which a later reset would undo
             cards = _open(workspace, name, contents, selected, staying - {each.rank_id for each in fresh})
