@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
-from npu_insight.analysis.paging import Rows, sort_keys
+from npu_insight.arrays.grouping import group_codes
+from npu_insight.arrays.types import Array, Rows
 
 ABSENT = -1
 
@@ -30,7 +30,7 @@ class Pairs:
         """The same pairs, where they were made from just these rows of two larger tables."""
         return Pairs(values_at(compare, self.compare, ABSENT), values_at(baseline, self.baseline, ABSENT))
 
-    def difference(self, compare: NDArray[Any], baseline: NDArray[Any], absent: float = 0) -> NDArray[Any]:
+    def difference(self, compare: Array, baseline: Array, absent: float = 0) -> Array:
         """One column less the baseline's, with `absent` for a side that has no row."""
         return np.asarray(values_at(compare, self.compare, absent) - values_at(baseline, self.baseline, absent))
 
@@ -56,16 +56,7 @@ def pair_rows(compare: Sequence[Any], baseline: Sequence[Any]) -> Pairs:
     return Pairs(placed[0], placed[1])
 
 
-def group_codes(columns: Sequence[Any]) -> tuple[Rows, int]:
-    """Number the distinct rows of some columns, in their order. Gives each row's number, and how many there are."""
-    codes, count = _dense(sort_keys(columns[0]))
-    for column in columns[1:]:
-        more, width = _dense(sort_keys(column))
-        codes, count = _dense(codes * width + more)
-    return codes, count
-
-
-def values_at(values: NDArray[Any], rows: Rows, absent: float = 0) -> NDArray[Any]:
+def values_at(values: Array, rows: Rows, absent: float = 0) -> Array:
     """`values[rows]`, where some of the rows may be `ABSENT`."""
     return np.where(rows == ABSENT, absent, values[rows] if len(values) else 0)
 
@@ -79,11 +70,3 @@ def _joined(first: Any, second: Any) -> Any:
     if isinstance(first, np.ndarray):
         return np.concatenate([first, second])
     return pa.chunked_array([*first.chunks, *second.cast(first.type).chunks], first.type)
-
-
-def _dense(keys: NDArray[Any]) -> tuple[Rows, int]:
-    if len(keys) and keys.dtype.kind == "i" and keys.min() >= 0 and keys.max() <= 4 * len(keys):
-        numbers = np.cumsum(np.bincount(keys) > 0)
-        return (numbers - 1)[keys], int(numbers[-1])
-    distinct, codes = np.unique(keys, return_inverse=True)
-    return codes, len(distinct)

@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from npu_insight.analysis.paging import Mask
+from npu_insight.arrays.types import Mask
 
 
 def on_device(device_ids: pa.ChunkedArray, device: str) -> Mask:

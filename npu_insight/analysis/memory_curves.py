@@ -5,15 +5,15 @@ import enum
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
-from npu_insight.analysis.comparison import ABSENT, group_codes, pair_rows
-from npu_insight.analysis.paging import Mask, Rows, equals, one_of, sort_keys
-from npu_insight.analysis.rounding import MEGABYTE, MILLISECOND, Floats, rounded
+from npu_insight.analysis.comparison import ABSENT, pair_rows
+from npu_insight.analysis.rounding import MEGABYTE, MILLISECOND, rounded
+from npu_insight.arrays.grouping import group_codes
+from npu_insight.arrays.texts import equals, one_of, sort_keys
+from npu_insight.arrays.types import Array, Floats, Mask, Rows
 from npu_insight.errors import RequestError
 
 BUCKETS = 1000
@@ -215,7 +215,7 @@ def _megabytes(records: Records, measure: str, rows: Rows) -> Floats:
     return rounded(sort_keys(records.table[measure].take(rows)) / MEGABYTE, 2)
 
 
-def _extremes(values: NDArray[Any], edges: Rows) -> Rows:
+def _extremes(values: Array, edges: Rows) -> Rows:
     """Where the lowest and the highest value first stand, between each two edges."""
     sizes = np.diff(edges)
     starts, sizes = (edges[:-1] - edges[0])[sizes > 0], sizes[sizes > 0]

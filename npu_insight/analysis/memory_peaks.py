@@ -3,8 +3,8 @@
 import numpy as np
 import pyarrow as pa
 
-from npu_insight.analysis.comparison import group_codes
-from npu_insight.analysis.paging import sort_keys
+from npu_insight.arrays.grouping import group_codes
+from npu_insight.arrays.texts import sort_keys
 
 
 def component_peaks(samples: pa.Table, at_least: float = 0) -> pa.Table:

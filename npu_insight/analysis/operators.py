@@ -1,15 +1,14 @@
 """Which operators cost the time. The functions take columns of the kernel table."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
-from npu_insight.analysis.comparison import group_codes
-from npu_insight.analysis.paging import Rows, page_rows
+from npu_insight.analysis.paging import page_rows
 from npu_insight.analysis.rounding import MICROSECOND, rounded
+from npu_insight.arrays.grouping import group_codes
+from npu_insight.arrays.types import Array, Rows
 
 BY_TYPE = ("type", "core")
 BY_SHAPE = ("name", "input_shapes", "core")
@@ -38,7 +37,7 @@ def totals(kernels: pa.Table, keys: Sequence[str]) -> pa.Table:
     return rows
 
 
-def longest_rows(times: NDArray[Any], among: Rows, count: int | None) -> Rows:
+def longest_rows(times: Array, among: Rows, count: int | None) -> Rows:
     """The `count` longest of these kernels, the longest first. None asks for all."""
     count = len(among) if count is None else count
     return page_rows(times, 1, count, descending=True, among=among) if count else among[:0]

@@ -7,11 +7,11 @@ from typing import TypeVar
 import numpy as np
 import pyarrow as pa
 
+from npu_insight.arrays.arrow import to_arrow, to_coded
 from npu_insight.background import run_blocking
 from npu_insight.importing.card import Card
 from npu_insight.queries.members import Member, Members, rank_number
 from npu_insight.queries.tables import declared, user_table
-from npu_insight.storage.timeline.columns import to_arrow, to_coded
 
 T = TypeVar("T")
 

@@ -1,19 +1,20 @@
 """CSV in the vendor's manner: times in µs with three decimals, and `N/A` for what is not known."""
 
-from typing import IO, Any, TypeAlias
+from typing import IO, TypeAlias
 
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from npu_insight import spreadsheet
+from npu_insight.arrays.arrow import one_piece
+from npu_insight.arrays.types import Array
 from npu_insight.exporting.lines import Cells, plain, thousandths, write_lines
 from npu_insight.parsers.raw.columns import arrow_column
 from npu_insight.parsers.raw.text import Text
 
 Sheet = dict[str, Cells]
 """Columns by their titles."""
-Values: TypeAlias = NDArray[Any] | Text | pa.Array | pa.ChunkedArray
+Values: TypeAlias = Array | Text | pa.Array | pa.ChunkedArray
 
 _LARGEST_EXACT = 2.0**53
 
@@ -58,6 +59,4 @@ def write_rows(file: IO[bytes], titles: list[str], sheet: Sheet) -> None:
 
 
 def _array(values: Values) -> pa.Array:
-    if isinstance(values, pa.ChunkedArray):
-        return values.chunk(0) if values.num_chunks == 1 else values.combine_chunks()
-    return values if isinstance(values, pa.Array) else arrow_column(values)
+    return one_piece(values) if isinstance(values, pa.Array | pa.ChunkedArray) else arrow_column(values)

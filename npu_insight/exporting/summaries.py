@@ -1,17 +1,15 @@
 """The vendor's CSV files of tasks, operators and calls, column by column."""
 
-from typing import Any
-
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
+from npu_insight.arrays.keys import grouped, last_match
+from npu_insight.arrays.types import Array, Floats, Ints
 from npu_insight.exporting.sheets import Sheet, cells, duration, instant, metric
 from npu_insight.parsers.raw import chips, codes
 from npu_insight.parsers.raw.capture import Capture
 from npu_insight.parsers.raw.device import Device
-from npu_insight.parsers.raw.keys import Ints, grouped, last_match
-from npu_insight.parsers.raw.metrics import Floats, quotient
+from npu_insight.parsers.raw.metrics import quotient
 from npu_insight.parsers.raw.text import Text
 from npu_insight.storage.tables.kernels import KERNELS
 
@@ -111,7 +109,7 @@ def api_statistic(capture: Capture) -> Sheet:
 class _Totals:
     """The statistics of the values in each group."""
 
-    def __init__(self, values: Floats, *key: NDArray[Any]) -> None:
+    def __init__(self, values: Floats, *key: Array) -> None:
         group, self.first = grouped(*key)
         self.count = np.bincount(group)
         self.sum = np.bincount(group, values).astype(np.float64)

@@ -8,11 +8,11 @@ import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from npu_insight.arrays.arrow import to_texts
+from npu_insight.arrays.types import Ints
 from npu_insight.exporting.lines import Cells, plain, thousandths, write_lines
 from npu_insight.parsers.raw.columns import arrow_column
-from npu_insight.parsers.raw.keys import Ints
 from npu_insight.parsers.raw.tracks import Column, Counter, Flows, Points, Process, Slices, Track
-from npu_insight.storage.timeline.columns import to_texts
 
 
 class TraceWriter:

@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 
 from npu_insight.analysis.advice.rules import Rule
-from npu_insight.analysis.paging import sort_keys
+from npu_insight.arrays.arrow import to_texts
+from npu_insight.arrays.texts import sort_keys
+from npu_insight.arrays.types import Array
 from npu_insight.compute import compute
 from npu_insight.handlers.views.common import scope_of, sorted_page
 from npu_insight.importing.workspace import Workspace
@@ -16,9 +18,7 @@ from npu_insight.protocol.types.views import RangeParams
 from npu_insight.queries import advice
 from npu_insight.queries.advice import Advice, Advisor
 from npu_insight.queries.events import timeline_of
-from npu_insight.storage.timeline.columns import to_texts
 from npu_insight.storage.timeline.reader import Timeline
-from npu_insight.storage.timeline.slices import Ints
 
 _Place = tuple[str, str, int, int, str, str, int]
 """The fields of `AdviceRow`."""
@@ -99,7 +99,7 @@ def _columns(found: Advice, timeline: Timeline, order_by: str) -> dict[str, Any]
     if order_by in ("pid", "tid"):
         ids = [lane.process_id if order_by == "pid" else lane.thread_id for lane in timeline.lanes]
         located = found.slice >= 0
-        ranks: Ints = np.full(len(found), -1)
+        ranks: Array = np.full(len(found), -1)
         ranks[located] = sort_keys(to_texts(ids))[timeline.lane_numbers(found.slice[located])]
         columns[order_by] = ranks
     return columns

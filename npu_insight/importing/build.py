@@ -22,7 +22,7 @@ from npu_insight.storage.writer import StoreWriter
 def _code_digest() -> str:
     """Differs between any two releases that might write different stores."""
     digest, root = hashlib.sha256(), Path(npu_insight.__file__).parent
-    for package in ("parsers", "storage", "analysis"):
+    for package in ("arrays", "parsers", "storage"):
         for path in sorted((root / package).rglob("*.py"), key=Path.as_posix):
             digest.update(path.read_bytes())
     return digest.hexdigest()

@@ -1,12 +1,11 @@
 """Blocks of memory, from a log of allocations and releases."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from npu_insight.joins import Ints, Keys
+from npu_insight.arrays.types import Ints, Keys, Mask
 
 
-def pair_requests(owner: Keys, address: Keys, time: Ints, allocates: NDArray[np.bool_]) -> tuple[Ints, Ints]:
+def pair_requests(owner: Keys, address: Keys, time: Ints, allocates: Mask) -> tuple[Ints, Ints]:
     """Each block's allocation and its release, or -1; in order of time, but with the unreleased blocks last.
 
     A release belongs to the allocation just before it that has its owner and address.

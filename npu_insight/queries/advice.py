@@ -17,20 +17,20 @@ from npu_insight.analysis.advice.kernels import (
 )
 from npu_insight.analysis.advice.rules import Rule
 from npu_insight.analysis.advice.sequences import Matches, find_sequences, outermost
-from npu_insight.analysis.paging import sort_keys
 from npu_insight.analysis.views.locate import nearest
-from npu_insight.analysis.views.texts import places
 from npu_insight.analysis.views.window import ALWAYS, Window
+from npu_insight.arrays.arrow import to_arrow, to_texts
+from npu_insight.arrays.joins import take
+from npu_insight.arrays.texts import places, sort_keys
+from npu_insight.arrays.types import Array
 from npu_insight.compute import compute
 from npu_insight.importing.card import Card
-from npu_insight.joins import take
 from npu_insight.queries.events import named, threads, timeline_of
 from npu_insight.storage.table import Part
 from npu_insight.storage.tables.kernels import KERNELS
 from npu_insight.storage.tables.timeline import Layer
-from npu_insight.storage.timeline.columns import to_arrow, to_texts
 from npu_insight.storage.timeline.reader import Timeline
-from npu_insight.storage.timeline.slices import Ints, Slices
+from npu_insight.storage.timeline.slices import Slices
 
 _FRAMEWORK = (Layer.FRAMEWORK, Layer.OTHER)
 
@@ -39,13 +39,13 @@ _FRAMEWORK = (Layer.FRAMEWORK, Layer.OTHER)
 class Advice:
     """A row per finding, which is the first call or kernel of a match. Times are absolute nanoseconds."""
 
-    slice: Ints
+    slice: Array
     """Its slice on the timeline, or -1 for a kernel that has none."""
-    start: Ints
-    duration: Ints
-    last_start: Ints
+    start: Array
+    duration: Array
+    last_start: Array
     """When the last call or kernel of the match began."""
-    rule: Ints
+    rule: Array
     """Its place in `rules`."""
     name: pa.Array
     rules: tuple[Rule, ...]
@@ -53,7 +53,7 @@ class Advice:
     def __len__(self) -> int:
         return len(self.slice)
 
-    def __getitem__(self, rows: Ints) -> "Advice":
+    def __getitem__(self, rows: Array) -> "Advice":
         columns = (self.slice, self.start, self.duration, self.last_start, self.rule)
         slices, start, duration, last_start, rule = (column[rows] for column in columns)
         return Advice(slices, start, duration, last_start, rule, self.name.take(to_arrow(rows)), self.rules)

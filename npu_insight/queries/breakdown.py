@@ -6,25 +6,25 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from npu_insight.analysis.paging import sort_keys
 from npu_insight.analysis.views import communication
 from npu_insight.analysis.views.breakdown import Classified, DeviceTime, Share, breakdown
 from npu_insight.analysis.views.communication import GroupTime, group_time, time_inside, waits
 from npu_insight.analysis.views.computing import Callers, categorise, matrix_calls, measured, metric_columns, running_at
 from npu_insight.analysis.views.launches import Arrows
-from npu_insight.analysis.views.texts import matches
 from npu_insight.analysis.views.window import ALWAYS, Window
+from npu_insight.arrays.arrow import to_arrow
+from npu_insight.arrays.intervals import Intervals, overlap, union
+from npu_insight.arrays.joins import lookup, take
+from npu_insight.arrays.texts import matches, sort_keys
+from npu_insight.arrays.types import Array
 from npu_insight.compute import compute
 from npu_insight.importing.card import Card
-from npu_insight.intervals import Intervals, overlap, union
-from npu_insight.joins import lookup, take
 from npu_insight.queries.events import arrows, kernels_touching, threads, timeline_of, touching
 from npu_insight.storage.table import Part
 from npu_insight.storage.tables.kernels import KERNELS
 from npu_insight.storage.tables.timeline import Layer
-from npu_insight.storage.timeline.columns import to_arrow
 from npu_insight.storage.timeline.reader import Timeline
-from npu_insight.storage.timeline.slices import Ints, Lane, Slices
+from npu_insight.storage.timeline.slices import Lane, Slices
 
 _STATES = ("Computing", "Communication(Not Overlapped)", "Free")
 _GROUP = re.compile("Group .* Communication")
@@ -82,7 +82,7 @@ async def group_operators(card: Card, name: str, window: Window = ALWAYS, *, exp
 
 
 def _total(states: list[Intervals]) -> DeviceTime:
-    return DeviceTime(*(int((state.ends - state.starts).sum()) for state in states))
+    return DeviceTime(*(state.length for state in states))
 
 
 async def device_states(card: Card, window: Window = ALWAYS) -> list[Intervals]:
@@ -119,7 +119,7 @@ def _classify(
     return Classified(rows, start[rows], duration, category, categories)
 
 
-def _callers(timeline: Timeline, calls: Slices, launched: Ints, passes: Arrows) -> Callers:
+def _callers(timeline: Timeline, calls: Slices, launched: Array, passes: Arrows) -> Callers:
     calls = calls[np.argsort(calls.start, kind="stable")]
     row = running_at(calls, launched)
     backward = timeline.lane_numbers(passes.target[passes.target >= 0][:1])

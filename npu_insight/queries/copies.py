@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from npu_insight.analysis.views.window import ALWAYS, Window
+from npu_insight.arrays.types import Array
 from npu_insight.importing.card import Card
 from npu_insight.queries.events import arguments, named, threads, timeline_of
 from npu_insight.storage.tables.timeline import Layer
-from npu_insight.storage.timeline.slices import Ints, Slices
+from npu_insight.storage.timeline.slices import Slices
 
 _SIZE = re.compile("[0-9]{1,18}")
 
@@ -17,14 +18,14 @@ _SIZE = re.compile("[0-9]{1,18}")
 @dataclass(frozen=True)
 class Copies:
     slices: Slices
-    lane: Ints
-    size: Ints
+    lane: Array
+    size: Array
     """Bytes; 0 where the profile does not say."""
-    direction: Ints
+    direction: Array
     """Its place in `directions`, which are in order."""
     directions: list[str]
 
-    def __getitem__(self, rows: Ints) -> "Copies":
+    def __getitem__(self, rows: Array) -> "Copies":
         return Copies(self.slices[rows], self.lane[rows], self.size[rows], self.direction[rows], self.directions)
 
 

@@ -6,17 +6,17 @@ from typing import Any
 import orjson
 import pyarrow as pa
 
-from npu_insight.analysis.paging import sort_keys
 from npu_insight.analysis.views.launches import Arrows
-from npu_insight.analysis.views.texts import matches
 from npu_insight.analysis.views.window import Window
+from npu_insight.arrays.texts import matches, sort_keys
+from npu_insight.arrays.types import Array
 from npu_insight.compute import compute
 from npu_insight.importing.card import Card
 from npu_insight.storage.table import Part
 from npu_insight.storage.tables.timeline import Layer
 from npu_insight.storage.timeline.indexes import NAME_RUNS
 from npu_insight.storage.timeline.reader import Timeline
-from npu_insight.storage.timeline.slices import Ints, Lane, Slices
+from npu_insight.storage.timeline.slices import Lane, Slices
 
 
 async def timeline_of(card: Card) -> Timeline:
@@ -60,7 +60,7 @@ def touching(slices: Slices, window: Window) -> Slices:
     return slices if inside.all() else slices[inside]
 
 
-def kernels_touching(kernels: pa.Table, window: Window) -> Ints:
+def kernels_touching(kernels: pa.Table, window: Window) -> Array:
     """For each kernel, whether any of it is inside the window."""
     start = sort_keys(kernels["start"])
     return window.touches(start, start + sort_keys(kernels["duration"]))

@@ -5,13 +5,12 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from npu_insight.analysis.paging import equals
-from npu_insight.analysis.views.texts import used
+from npu_insight.arrays.arrow import to_arrow, to_texts
+from npu_insight.arrays.texts import equals, used
 from npu_insight.compute import compute
 from npu_insight.importing.card import Card
 from npu_insight.storage.table import Part
 from npu_insight.storage.tables.kernels import COMMUNICATION_CORES, KERNELS
-from npu_insight.storage.timeline.columns import to_arrow, to_texts
 
 ABSENT = "N/A"
 

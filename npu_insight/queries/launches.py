@@ -6,12 +6,13 @@ from npu_insight.analysis.views import launches as names
 from npu_insight.analysis.views.latency import Latencies, measure
 from npu_insight.analysis.views.launches import Arrows, Chains, enclosing, enclosing_on_thread, launches_inside
 from npu_insight.analysis.views.window import ALWAYS, Window
+from npu_insight.arrays.types import Array
 from npu_insight.compute import compute
 from npu_insight.importing.card import Card
 from npu_insight.queries.events import arrows, named, threads, timeline_of, touching
 from npu_insight.storage.tables.timeline import Layer
 from npu_insight.storage.timeline.reader import Timeline
-from npu_insight.storage.timeline.slices import Ints, Slices
+from npu_insight.storage.timeline.slices import Slices
 
 
 async def launch_latencies(card: Card, window: Window = ALWAYS) -> Latencies:
@@ -44,7 +45,7 @@ class _Tracer:
         start[ids >= 0], end[ids >= 0], name[ids >= 0] = found.start, found.end, found.name
         return Chains(ids, start, end, name, compiled)
 
-    async def _device_side(self) -> list[Ints]:
+    async def _device_side(self) -> list[Array]:
         """The CANN call, launch and task of each chain, and whether it is aclop's. Those of aclop come first."""
         to_device = await self._arrows("HostToDevice", names.LAUNCH, Layer.CANN)
         calls, launches = await self._named(names.ACLOP, Layer.CANN), await self._named(names.LAUNCH, Layer.CANN)
@@ -74,11 +75,11 @@ class _Tracer:
         lanes = threads(self._card, self._timeline, *layers)
         return touching(await named(self._timeline, pattern, lanes), self._window)
 
-    async def _round(self, ids: Ints, pattern: str, *layers: Layer, on_thread: bool = False) -> Ints:
+    async def _round(self, ids: Array, pattern: str, *layers: Layer, on_thread: bool = False) -> Array:
         """The innermost slice of such a name round each of these."""
         outer, inner = await self._named(pattern, *layers), await self._timeline.take(ids[ids >= 0])
 
-        def search() -> Ints:
+        def search() -> Array:
             if on_thread:
                 return enclosing_on_thread(outer, self._threads(outer), inner, self._threads(inner))
             return enclosing(outer, inner)
@@ -87,8 +88,8 @@ class _Tracer:
         found[ids >= 0] = await compute(len(outer) + len(inner), search)
         return found
 
-    def _threads(self, slices: Slices) -> Ints:
+    def _threads(self, slices: Slices) -> Array:
         """A number that a thread's lane of operators and its lane of Python frames share."""
         numbers = np.array([self._timeline.operators_beside(lane).number for lane in self._timeline.lanes], np.int64)
-        threads: Ints = numbers[self._timeline.lane_numbers(slices.id)]
+        threads: Array = numbers[self._timeline.lane_numbers(slices.id)]
         return threads

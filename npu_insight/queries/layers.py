@@ -6,10 +6,11 @@ import numpy as np
 
 from npu_insight.analysis.views.totals import Totals, merged, totals_by
 from npu_insight.analysis.views.window import ALWAYS, Window
+from npu_insight.arrays.types import Array
 from npu_insight.compute import compute
 from npu_insight.storage.tables.timeline import RUNS, SLICES
 from npu_insight.storage.timeline.reader import Timeline
-from npu_insight.storage.timeline.slices import Ints, Lane
+from npu_insight.storage.timeline.slices import Lane
 
 
 async def name_totals(timeline: Timeline, lanes: Sequence[Lane], window: Window = ALWAYS) -> Totals:
@@ -38,7 +39,7 @@ async def _run_totals(timeline: Timeline, runs: list[int], window: Window) -> li
     columns = ["name", "duration"] if window is ALWAYS else ["name", "duration", "start"]
     chunks = await timeline.store.chunks(SLICES, columns, chunk.tolist())
 
-    def add_up(first: int, count: int, *whole: Ints) -> Totals:
+    def add_up(first: int, count: int, *whole: Array) -> Totals:
         name, duration, *starts = (column[first : first + count] for column in whole)
         kept = window.touches(starts[0], starts[0] + duration) if starts else slice(None)
         return totals_by(name[kept], duration[kept])

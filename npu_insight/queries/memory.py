@@ -8,7 +8,7 @@ import pyarrow as pa
 from npu_insight.analysis.devices import on_device
 from npu_insight.analysis.memory_curves import Curve, Records
 from npu_insight.analysis.memory_peaks import component_peaks
-from npu_insight.analysis.paging import Mask
+from npu_insight.arrays.types import Mask
 from npu_insight.compute import compute
 from npu_insight.importing.card import Card
 from npu_insight.storage.store import Store

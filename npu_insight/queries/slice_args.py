@@ -7,10 +7,11 @@ import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from npu_insight.arrays.arrow import to_arrow, to_table, to_texts
+from npu_insight.arrays.grouping import run_bounds
 from npu_insight.storage.store import Store
 from npu_insight.storage.tables.timeline import SLICES
 from npu_insight.storage.timeline.args import BLOCK_SHIFT, read_block
-from npu_insight.storage.timeline.columns import run_bounds, to_arrow, to_table, to_texts
 
 _NOTHING, _OPEN, _CLOSE = to_texts(["", "{", "}"])
 

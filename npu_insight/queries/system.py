@@ -8,7 +8,7 @@ import numpy as np
 
 from npu_insight.analysis.views import scheduling
 from npu_insight.analysis.views.scheduling import Event, Schedule, TaskTime
-from npu_insight.analysis.views.texts import matches
+from npu_insight.arrays.texts import matches
 from npu_insight.compute import compute
 from npu_insight.importing.card import Card
 from npu_insight.queries.events import arguments, own_lanes, timeline_of

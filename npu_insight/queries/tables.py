@@ -6,6 +6,8 @@ import numpy as np
 import pyarrow as pa
 
 from npu_insight.analysis.devices import on_device
+from npu_insight.arrays.arrow import to_arrow, to_coded, to_table
+from npu_insight.arrays.types import Array
 from npu_insight.compute import compute
 from npu_insight.errors import RequestError
 from npu_insight.importing.card import Card
@@ -15,9 +17,8 @@ from npu_insight.storage.table import Column, Part, Table
 from npu_insight.storage.tables import all_tables
 from npu_insight.storage.tables import timeline as stored
 from npu_insight.storage.tables.kernels import LABEL
-from npu_insight.storage.timeline.columns import to_arrow, to_coded, to_table
 from npu_insight.storage.timeline.reader import Timeline
-from npu_insight.storage.timeline.slices import Ints, Lane
+from npu_insight.storage.timeline.slices import Lane
 
 
 def _kept(table: Table, *names: str) -> list[Column]:
@@ -84,7 +85,7 @@ COUNTERS = Table(
 )
 
 
-def _coded(texts: Sequence[str], rows: Ints) -> pa.Array:
+def _coded(texts: Sequence[str], rows: Array) -> pa.Array:
     """`texts[rows]`, with each distinct text in the dictionary once."""
     codes: dict[str, int] = {}
     numbers = np.array([codes.setdefault(text, len(codes)) for text in texts], np.int32)
@@ -97,7 +98,7 @@ def _process(timeline: Timeline, lane: Lane) -> str:
     return lane.process_name.removesuffix(f" ({lane.process_id})")
 
 
-def _places(timeline: Timeline, lanes: Ints) -> dict[str, pa.Array]:
+def _places(timeline: Timeline, lanes: Array) -> dict[str, pa.Array]:
     return {
         "layer": _coded([lane.layer for lane in timeline.lanes], lanes),
         "process": _coded([_process(timeline, lane) for lane in timeline.lanes], lanes),

@@ -7,13 +7,13 @@ import sys
 import zlib
 from collections.abc import Awaitable, Callable, Hashable, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import aiosqlite
 import msgspec
 import pyarrow as pa
-from numpy.typing import NDArray
 
+from npu_insight.arrays.types import Array
 from npu_insight.compute import compute
 from npu_insight.errors import InputError, RequestError, StorageError
 from npu_insight.storage.format import chunk_key, unpack, unpack_table
@@ -98,11 +98,11 @@ class Store:
                 found[name] = column
         return pa.Table.from_arrays(list(found.values()), names)
 
-    async def arrays(self, table: Table, *columns: str) -> list[NDArray[Any]]:
+    async def arrays(self, table: Table, *columns: str) -> list[Array]:
         """Whole columns as read-only numpy arrays."""
         return [column.to_numpy() for column in (await self.table(table, columns)).columns]
 
-    async def chunks(self, table: Table, columns: Sequence[str], indexes: Sequence[int]) -> list[list[NDArray[Any]]]:
+    async def chunks(self, table: Table, columns: Sequence[str], indexes: Sequence[int]) -> list[list[Array]]:
         """For each column, these chunks of it as numpy arrays. Chunk `i` starts at row `i * table.chunk_rows`."""
         self._check(table.name)
         keys = [[chunk_key(table.name, column, index) for index in indexes] for column in columns]

@@ -11,8 +11,9 @@ from npu_insight.analysis.comparison import ABSENT, pair_rows
 from npu_insight.analysis.devices import on_device
 from npu_insight.analysis.memory_curves import Curve, Owner, Series
 from npu_insight.analysis.operators import totals
-from npu_insight.analysis.paging import contains, page_rows, sort_keys
+from npu_insight.analysis.paging import page_rows
 from npu_insight.analysis.rounding import rounded
+from npu_insight.arrays.texts import contains, sort_keys
 from npu_insight.storage.tables.kernels import LABEL
 
 TEXTS = st.lists(st.sampled_from(["", "a", "B", "ab", "a%", None]), max_size=30)

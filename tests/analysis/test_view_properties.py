@@ -10,8 +10,8 @@ from npu_insight.analysis.views.communication import time_inside
 from npu_insight.analysis.views.launches import enclosing, launches_inside
 from npu_insight.analysis.views.locate import nearest
 from npu_insight.analysis.views.totals import merged, totals_by
-from npu_insight.intervals import union
-from npu_insight.storage.timeline.columns import to_texts
+from npu_insight.arrays.arrow import to_texts
+from npu_insight.arrays.intervals import union
 from npu_insight.storage.timeline.slices import Slices
 
 SPANS = st.lists(st.tuples(st.integers(-20, 40), st.integers(0, 30)), max_size=20, unique=True)

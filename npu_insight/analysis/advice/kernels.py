@@ -8,11 +8,10 @@ import pyarrow as pa
 from npu_insight.analysis.advice import rules
 from npu_insight.analysis.advice.rules import Rule
 from npu_insight.analysis.advice.sequences import Matches, find_sequences
-from npu_insight.analysis.paging import sort_keys
-from npu_insight.analysis.views.texts import codes, matches, pick
-from npu_insight.joins import groups
-from npu_insight.storage.timeline.columns import to_arrow
-from npu_insight.storage.timeline.slices import Ints
+from npu_insight.arrays.arrow import to_arrow
+from npu_insight.arrays.grouping import groups
+from npu_insight.arrays.texts import codes, matches, pick, sort_keys
+from npu_insight.arrays.types import Array
 
 AI_CPU_COLUMNS = ("type", "input_types", "output_types", "duration")
 FUSION_COLUMNS = ("type", "communication", "device_id", "stream_id", "start")
@@ -27,7 +26,7 @@ class KernelAdvice(NamedTuple):
     rules: tuple[Rule, ...]
 
 
-def on_ai_cpu(core: pa.ChunkedArray) -> Ints:
+def on_ai_cpu(core: pa.ChunkedArray) -> Array:
     """The rows of the kernels that ran on AI CPU."""
     return np.flatnonzero(matches(core, "(?i)^AI_?CPU$"))
 
@@ -52,7 +51,7 @@ def _offending(types: str, allowed: tuple[str, ...]) -> list[str]:
     return [name for name in names if name not in allowed and name not in rules.UNKNOWN_TYPES]
 
 
-def ai_cpu_advice(kernels: pa.Table, rows: Ints) -> KernelAdvice:
+def ai_cpu_advice(kernels: pa.Table, rows: Array) -> KernelAdvice:
     """Judge these rows, each distinct case once."""
     kernels = kernels.take(to_arrow(rows))
     texts = [kernels[name] for name in ("type", "input_types", "output_types")]

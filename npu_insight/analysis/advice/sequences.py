@@ -7,20 +7,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from npu_insight.analysis.advice.rules import Rule
-from npu_insight.analysis.views.texts import places
-from npu_insight.storage.timeline.columns import run_bounds, to_texts
-from npu_insight.storage.timeline.slices import Ints, Slices
+from npu_insight.arrays.arrow import to_texts
+from npu_insight.arrays.grouping import run_bounds
+from npu_insight.arrays.texts import places
+from npu_insight.arrays.types import Array
+from npu_insight.storage.timeline.slices import Slices
 
 
 class Matches(NamedTuple):
     """The first and last row of each match and the number of its rule, in order of row and rule."""
 
-    first: Ints
-    last: Ints
-    rule: Ints
+    first: Array
+    last: Array
+    rule: Array
 
 
-def find_sequences(rules: Sequence[Rule], texts: Any, rows: Ints, thread: Ints) -> Matches:
+def find_sequences(rules: Sequence[Rule], texts: Any, rows: Array, thread: Array) -> Matches:
     """Look in the sequence `texts[rows]`. No match passes from one value of `thread` to another."""
     words = sorted({word for rule in rules for step in rule.steps for word in step.split("|")})
     longest = max(len(rule.steps) for rule in rules)
@@ -41,7 +43,7 @@ def find_sequences(rules: Sequence[Rule], texts: Any, rows: Ints, thread: Ints) 
     return Matches(*table[:, np.argsort(table[0], kind="stable")])
 
 
-def outermost(calls: Slices, lane: Ints) -> Ints:
+def outermost(calls: Slices, lane: Array) -> Array:
     """The rows of the calls that no earlier call of their lane is still running round. They come lane by lane."""
     busy_until = np.full(len(calls), np.iinfo(np.int64).min)
     bounds, end = run_bounds(lane).tolist(), calls.end

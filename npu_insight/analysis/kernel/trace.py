@@ -7,8 +7,8 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 
 from npu_insight.analysis.kernel.summary import CoreOverlap, CoreTimes, PipeUse
-from npu_insight.intervals import Intervals, union
-from npu_insight.joins import Ints
+from npu_insight.arrays.intervals import Intervals, union_all
+from npu_insight.arrays.types import Ints
 
 TRANSFER_PIPES = ("MTE1", "MTE2", "MTE3", "FIXP")
 COMPUTE_PIPES = ("Cube", "Vector")
@@ -56,8 +56,7 @@ class CoreTrace:
         """The µs in which any of these pipes worked."""
         if not (parts := [part for pipe in pipes for part in self.work.get(pipe, ())]):
             return 0.0
-        starts, ends = union(*map(np.concatenate, zip(*parts, strict=True)))
-        return int((ends - starts).sum()) / 1000
+        return union_all(parts).length / 1000
 
 
 def duration(cores: list[CoreTrace]) -> float:

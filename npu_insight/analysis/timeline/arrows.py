@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from npu_insight.storage.timeline.columns import order_by_code
-from npu_insight.storage.timeline.slices import Ends, Flows, Ints
+from npu_insight.arrays.grouping import order_by_code
+from npu_insight.arrays.types import Array
+from npu_insight.storage.timeline.slices import Ends, Flows
 
 SCREEN_STEPS = 500
 FAN_STEPS = 1000
@@ -18,15 +19,15 @@ class Arrows(NamedTuple):
 
     source: Ends
     target: Ends
-    connection: Ints
+    connection: Array
     """A number, under the count of arrows, that those of one connection share."""
-    before_source: Ints
+    before_source: Array
     """When the arrow before it on the same lane starts."""
-    before_target: Ints
+    before_target: Array
     """When the arrow before it on the same lane ends."""
 
     @classmethod
-    def of(cls, flows: Flows, rows: Ints) -> "Arrows":
+    def of(cls, flows: Flows, rows: Array) -> "Arrows":
         """These rows of the flows, given as a mask."""
         source, target = flows.source, flows.target
         if not rows.all():
@@ -34,13 +35,13 @@ class Arrows(NamedTuple):
         return cls(source, target, _numbered(flows.flow_id[rows]), _time_before(source), _time_before(target))
 
 
-def locked(flows: Flows, lanes: Ints, start: int, end: int) -> Ints:
+def locked(flows: Flows, lanes: Array, start: int, end: int) -> Array:
     """Which flows belong to a connection that has an end in this stretch, on a lane that is true in `lanes`."""
     source, target = (lanes[ends.lane] & (ends.time >= start) & (ends.time <= end) for ends in flows[:2])
     return np.isin(flows.flow_id, flows.flow_id[source | target])
 
 
-def thin_arrows(arrows: Arrows, start: int, end: int, origin: int) -> Ints:
+def thin_arrows(arrows: Arrows, start: int, end: int, origin: int) -> Array:
     """The rows to draw: of the connections that cross the window, those that are first on a lane in a step of time.
 
     A window too short to have steps shows the connections that have an end in it.
@@ -55,7 +56,7 @@ def thin_arrows(arrows: Arrows, start: int, end: int, origin: int) -> Ints:
     return _thin_fans(arrows, rows[chosen[arrows.connection[rows]]], (end - start) // FAN_STEPS)
 
 
-def _thin_fans(arrows: Arrows, rows: Ints, step: int) -> Ints:
+def _thin_fans(arrows: Arrows, rows: Array, step: int) -> Array:
     """Of one connection's arrows that end on one lane, those at least a step apart."""
     connection, lane, time = arrows.connection[rows], arrows.target.lane[rows], arrows.target.time[rows]
     order = np.lexsort((time, lane, connection))
@@ -69,14 +70,14 @@ def _thin_fans(arrows: Arrows, rows: Ints, step: int) -> Ints:
     return np.sort(rows[order[kept]])
 
 
-def _numbered(ids: Ints) -> Ints:
+def _numbered(ids: Array) -> Array:
     order = np.argsort(ids, kind="stable")
     ordered, found = ids[order], np.zeros(len(ids), np.intp)
     found[order[1:]] = np.cumsum(ordered[1:] != ordered[:-1])
     return found
 
 
-def _time_before(ends: Ends) -> Ints:
+def _time_before(ends: Ends) -> Array:
     order = np.argsort(ends.time, kind="stable")
     order = order[order_by_code(ends.lane[order])]
     lane, found = ends.lane[order], np.full(len(order), _NEVER)

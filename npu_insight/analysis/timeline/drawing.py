@@ -6,17 +6,17 @@ import itertools
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
-from npu_insight.storage.timeline.columns import order_by_code
+from npu_insight.arrays.grouping import order_by_code
+from npu_insight.arrays.types import Array, Floats
 from npu_insight.storage.timeline.depths import assign_depths
-from npu_insight.storage.timeline.slices import Ints, Slices
+from npu_insight.storage.timeline.slices import Slices
 
 SCREEN_STEPS = 1000
 COUNTER_SAMPLES = 10_000
 
 
-def depth_order(depth: Ints) -> tuple[Ints, list[int]]:
+def depth_order(depth: Array) -> tuple[Array, list[int]]:
     """The order that groups rows by depth and else keeps them as they are, and where each depth begins and ends."""
     order = order_by_code(depth)
     return order, depth[order].searchsorted(np.arange(depth.max(initial=0) + 2, dtype=depth.dtype)).tolist()
@@ -44,7 +44,7 @@ def thin_slices(slices: Slices, start: int, end: int) -> Slices:
     return slices[order[_last_greatest(durations, np.array(firsts))]]
 
 
-def thin_samples(values: NDArray[np.float64]) -> Ints:
+def thin_samples(values: Floats) -> Array:
     """The rows of a counter to draw: where it changes, and the last, which ends the line.
 
     Of very many, each stretch keeps its lowest and its highest total, so that no peak is lost.
@@ -67,9 +67,9 @@ def merge_lanes(lanes: Sequence[Slices]) -> Slices:
     return dataclasses.replace(slices, depth=assign_depths(slices.start, slices.end))
 
 
-def _last_greatest(values: Ints, firsts: Ints) -> Ints:
+def _last_greatest(values: Array, firsts: Array) -> Array:
     """The row of the greatest value in each group; of equals, the last."""
     stops = np.append(firsts[1:], len(values))
     greatest = np.flatnonzero(values == np.repeat(np.maximum.reduceat(values, firsts), stops - firsts))
-    rows: Ints = greatest[greatest.searchsorted(stops) - 1]
+    rows: Array = greatest[greatest.searchsorted(stops) - 1]
     return rows

@@ -7,8 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from npu_insight.analysis.timeline.drawing import depth_order
-from npu_insight.storage.timeline.indexes import extremes, join_stretches
-from npu_insight.storage.timeline.slices import Ints, Slices
+from npu_insight.arrays.grouping import extremes
+from npu_insight.arrays.intervals import sorted_union
+from npu_insight.arrays.types import Array
+from npu_insight.storage.timeline.slices import Slices
 
 
 class Total(NamedTuple):
@@ -24,7 +26,7 @@ class Total(NamedTuple):
     """Where they are, as places in the list of lanes that was given."""
 
 
-def self_times(slices: Slices) -> Ints:
+def self_times(slices: Slices) -> Array:
     """For one lane's slices, sorted by start: each duration, less those of the slices wholly inside, one level down."""
     if not slices.depth.any():
         return slices.duration
@@ -42,13 +44,12 @@ def self_times(slices: Slices) -> Ints:
 
 def covered_time(slices: Slices, start: int, end: int) -> int:
     """How much of this stretch lies under any of the slices, which are sorted by start."""
-    starts, ends = join_stretches(slices.start.clip(start, end), slices.end.clip(start, end))
-    return int((ends - starts).sum())
+    return sorted_union(slices.start.clip(start, end), slices.end.clip(start, end)).length
 
 
-def at_depths(slices: Slices, least: int, greatest: int | None) -> Ints:
+def at_depths(slices: Slices, least: int, greatest: int | None) -> Array:
     """Which slices are between these depths."""
-    found: Ints = slices.depth >= least
+    found: Array = slices.depth >= least
     return found if greatest is None else found & (slices.depth <= greatest)
 
 
@@ -82,7 +83,7 @@ def totals(lanes: Sequence[Slices], least: int, greatest: int | None, *, by_dept
     return [found[each] for each in extremes(slot, place, len(names))[0].argsort().tolist()]
 
 
-def _sums(slot: Ints, values: Ints, slots: int) -> Ints:
+def _sums(slot: Array, values: Array, slots: int) -> Array:
     found = np.zeros(slots, np.int64)
     np.add.at(found, slot, values)
     return found

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from npu_insight.analysis.rounding import hundredths
 from npu_insight.analysis.views.communication import GroupTime
 from npu_insight.analysis.views.computing import Category
-from npu_insight.analysis.views.totals import rounded
-from npu_insight.storage.timeline.slices import Ints
+from npu_insight.arrays.types import Array
 
 COMPUTING = "Computing Time"
 EXPOSED = "Communication(Not Overlapped) Time"
@@ -29,15 +29,15 @@ class DeviceTime(NamedTuple):
 class Classified(NamedTuple):
     """Kernels in order of launch: their rows, times, and categories as places in `categories`."""
 
-    row: Ints
-    start: Ints
-    duration: Ints
-    category: Ints
+    row: Array
+    start: Array
+    duration: Array
+    category: Array
     categories: list[Category]
 
-    def under(self, path: Category) -> Ints:
+    def under(self, path: Category) -> Array:
         """Which are in this category or one below it."""
-        found: Ints = np.array([each[: len(path)] == path for each in self.categories], bool)[self.category]
+        found: Array = np.array([each[: len(path)] == path for each in self.categories], bool)[self.category]
         return found
 
 
@@ -55,7 +55,7 @@ class Share:
 
 def breakdown(time: DeviceTime, kernels: Classified, groups: Sequence[GroupTime]) -> list[Share]:
     """Computing by category, exposed communication by group, free time, and last their sum."""
-    computing, exposed, free = (rounded(part / 1000) for part in time)
+    computing, exposed, free = (hundredths(part / 1000) for part in time)
     return [
         _computing(computing, kernels),
         Share(EXPOSED, exposed, children=[_group(group) for group in groups]),

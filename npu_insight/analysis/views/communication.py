@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from npu_insight.analysis.views.window import Window
-from npu_insight.intervals import Intervals
-from npu_insight.storage.timeline.slices import Ints, Slices
+from npu_insight.arrays.intervals import Intervals
+from npu_insight.arrays.types import Array
+from npu_insight.storage.timeline.slices import Slices
 
 WAIT, SEND = "Notify_Wait", "RDMASend"
 
@@ -20,24 +21,24 @@ class GroupTime(NamedTuple):
     wait: int
 
 
-def time_inside(stretches: Intervals, slices: Slices) -> Ints:
+def time_inside(stretches: Intervals, slices: Slices) -> Array:
     """How much of each slice lies in the stretches, which are sorted and disjoint."""
     before = np.append(0, (stretches.ends - stretches.starts).cumsum())
     ends = np.append(np.int64(0), stretches.ends)
 
-    def until(times: Ints) -> Ints:
+    def until(times: Array) -> Array:
         begun = stretches.starts.searchsorted(times, "right")
         return np.where(begun > 0, before[begun] - np.maximum(ends[begun] - times, 0), 0)
 
-    inside: Ints = until(slices.end) - until(slices.start)
+    inside: Array = until(slices.end) - until(slices.start)
     return inside
 
 
-def waits(plane: Slices, is_wait: Ints, is_send: Ints) -> Slices:
+def waits(plane: Slices, is_wait: Array, is_send: Array) -> Slices:
     """The tasks of a plane that wait for a peer. A wait that completes an RDMA transfer is part of the transfer."""
     wait, send = is_wait[plane.name], is_send[plane.name]
 
-    def back(flags: Ints, steps: int) -> Ints:
+    def back(flags: Array, steps: int) -> Array:
         return np.append(np.zeros(steps, bool), flags)[: len(flags)]
 
     transfer = (back(send, 1) & back(send, 2)) | (back(wait, 2) & back(send, 3) & back(send, 4))

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from npu_insight.analysis.views.launches import Chains, Role
-from npu_insight.analysis.views.totals import first_seen
-from npu_insight.storage.timeline.slices import Ints
+from npu_insight.arrays.grouping import first_seen
+from npu_insight.arrays.types import Array
 
 CALL, OP, ENQUEUE, DEQUEUE, API, LAUNCH, TASK = Role
 
@@ -48,10 +48,10 @@ class Latencies:
     """Chains with their status and a row of nanoseconds per `Stage`, which is negative where it is unknown."""
 
     chains: Chains
-    times: Ints
-    status: Ints
+    times: Array
+    status: Array
 
-    def __getitem__(self, columns: Ints) -> "Latencies":
+    def __getitem__(self, columns: Array) -> "Latencies":
         return Latencies(self.chains[columns], self.times[:, columns], self.status[columns])
 
     def sorted_by(self, stage: Stage, descending: bool) -> "Latencies":
@@ -94,13 +94,13 @@ class Record:
 class _Level(NamedTuple):
     """Chains in groups, which are numbered in order of first appearance."""
 
-    group: Ints
-    first: Ints
-    shared: Ints
+    group: Array
+    first: Array
+    shared: Array
     """For each chain, whether its group has several members."""
 
 
-def _level(link: Ints, members: Ints, firsts: Ints) -> _Level:
+def _level(link: Array, members: Array, firsts: Array) -> _Level:
     """Join the `members` that share a link; `firsts` are their first chains."""
     group, first = first_seen(np.where(link >= 0, link, -1 - members))
     return _Level(group, first, (np.bincount(group[firsts], minlength=len(first)) > 1)[group])
@@ -121,12 +121,12 @@ class Tree:
         """The status of each record at the top."""
         np.maximum.at(self.status, self._top.group, latencies.status)
 
-    def named(self, wanted: Ints) -> Ints:
+    def named(self, wanted: Array) -> Array:
         """The records at the top that have a wanted name, or a child with one."""
         found = wanted[self._top_name] | (wanted[self._middle_name] & self._top.shared & self._middle.shared)
         return np.flatnonzero(np.bincount(self._top.group[found]))
 
-    def record(self, number: int, wanted: Ints) -> Record:
+    def record(self, number: int, wanted: Array) -> Record:
         """A record at the top. Unless its own name is wanted, it keeps only the children whose names are."""
         chains: list[int] = self._by_top[self._bounds[number] : self._bounds[number + 1]].tolist()
         record = self._python_call(chains) if self._top.shared[chains[0]] else self._cann_call(chains, self._top_name)
@@ -134,10 +134,10 @@ class Tree:
             record.children = [child for child in record.children if wanted[child.name]]
         return record
 
-    def _names(self, roles: tuple[Role, ...]) -> Ints:
+    def _names(self, roles: tuple[Role, ...]) -> Array:
         """For each chain, the name of the first of these links that it has."""
         chains = self._chains
-        names: Ints = np.select([chains.has(role) for role in roles], [chains.name[role] for role in roles])
+        names: Array = np.select([chains.has(role) for role in roles], [chains.name[role] for role in roles])
         return names
 
     def _python_call(self, chains: list[int]) -> Record:
@@ -149,14 +149,14 @@ class Tree:
         record.children = [self._cann_call(each, self._middle_name) for each in members.values()]
         return record
 
-    def _cann_call(self, chains: list[int], names: Ints) -> Record:
+    def _cann_call(self, chains: list[int], names: Array) -> Record:
         if len(chains) == 1:
             return self._launch(chains[0])
         record = self._group(chains, (CALL, OP, ENQUEUE, DEQUEUE, API), names, (Stage.PIPELINE2, Stage.LAUNCH))
         record.children = [self._launch(chain) for chain in chains]
         return record
 
-    def _group(self, chains: list[int], roles: tuple[Role, ...], names: Ints, summed: tuple[Stage, ...]) -> Record:
+    def _group(self, chains: list[int], roles: tuple[Role, ...], names: Array, summed: tuple[Stage, ...]) -> Record:
         times = {}
         for stage, row in zip(Stage, self._latencies.times[:, chains].tolist(), strict=True):
             if known := [time for time in row if time >= 0]:

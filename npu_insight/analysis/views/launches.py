@@ -7,8 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from npu_insight.analysis.views.window import Window
-from npu_insight.joins import groups, lookup, take
-from npu_insight.storage.timeline.slices import Ints, Slices
+from npu_insight.arrays.grouping import groups, row_pairs
+from npu_insight.arrays.joins import lookup, take
+from npu_insight.arrays.types import Array
+from npu_insight.storage.timeline.slices import Slices
 
 
 class Role(enum.IntEnum):
@@ -36,12 +38,12 @@ LAUNCH = "^(Node@launch$|launch)"
 class Arrows(NamedTuple):
     """The flows of one category: the slices that they join, and when."""
 
-    source: Ints
-    source_time: Ints
-    target: Ints
-    target_time: Ints
+    source: Array
+    source_time: Array
+    target: Array
+    target_time: Array
 
-    def where(self, kept: Ints) -> "Arrows":
+    def where(self, kept: Array) -> "Arrows":
         return Arrows(*(column[kept] for column in self))
 
     def ending_in(self, window: Window) -> "Arrows":
@@ -53,10 +55,10 @@ class Arrows(NamedTuple):
         """Those that start on one of these slices."""
         return self.where(lookup(slices.id, self.source) >= 0)
 
-    def sources(self, targets: Ints) -> Ints:
+    def sources(self, targets: Array) -> Array:
         return take(self.source, lookup(self.target, targets), -1)
 
-    def targets(self, sources: Ints) -> Ints:
+    def targets(self, sources: Array) -> Array:
         return take(self.target, lookup(self.source, sources), -1)
 
 
@@ -64,26 +66,26 @@ class Arrows(NamedTuple):
 class Chains:
     """A column per launch and a row per `Role`. Where a link was not found, its slice is -1."""
 
-    slice: Ints
-    start: Ints
-    end: Ints
-    name: Ints
-    compiled: Ints
+    slice: Array
+    start: Array
+    end: Array
+    name: Array
+    compiled: Array
     """For each launch, whether it went through aclop and not aclnn."""
 
     def __len__(self) -> int:
         return len(self.compiled)
 
-    def __getitem__(self, columns: Ints) -> "Chains":
+    def __getitem__(self, columns: Array) -> "Chains":
         links = (self.slice, self.start, self.end, self.name)
         slices, start, end, name = (part[:, columns] for part in links)
         return Chains(slices, start, end, name, self.compiled[columns])
 
-    def has(self, *roles: Role) -> Ints:
+    def has(self, *roles: Role) -> Array:
         return np.asarray((self.slice[list(roles)] >= 0).all(axis=0))
 
 
-def enclosing(outer: Slices, inner: Slices) -> Ints:
+def enclosing(outer: Slices, inner: Slices) -> Array:
     """For each of `inner`, the id of the innermost of `outer` that holds it whole, or -1."""
     outer = outer[np.lexsort((-outer.duration, outer.start))]
     # The row past the last stands for "none": it outlasts everything, and -1 indexes it.
@@ -95,7 +97,7 @@ def enclosing(outer: Slices, inner: Slices) -> Ints:
     return take(outer.id, found, -1)
 
 
-def _climb(rows: Ints, until: Ints, ends: Ints, parent: Ints) -> None:
+def _climb(rows: Array, until: Array, ends: Array, parent: Array) -> None:
     """Replace each row by its parents in turn, until it lasts as long as `until`."""
     short = np.flatnonzero(ends[rows] < until)
     while len(short):
@@ -103,7 +105,7 @@ def _climb(rows: Ints, until: Ints, ends: Ints, parent: Ints) -> None:
         short = short[ends[rows[short]] < until[short]]
 
 
-def enclosing_on_thread(outer: Slices, outer_thread: Ints, inner: Slices, inner_thread: Ints) -> Ints:
+def enclosing_on_thread(outer: Slices, outer_thread: Array, inner: Slices, inner_thread: Array) -> Array:
     """`enclosing`, among the slices of the same thread."""
     found = np.full(len(inner), -1, np.int64)
     for (thread,), rows in groups(inner_thread):
@@ -111,20 +113,13 @@ def enclosing_on_thread(outer: Slices, outer_thread: Ints, inner: Slices, inner_
     return found
 
 
-def launches_inside(calls: Slices, launches: Slices) -> tuple[Ints, Ints]:
+def launches_inside(calls: Slices, launches: Slices) -> tuple[Array, Array]:
     """Pairs of ids: each call with each launch that it holds, or with -1 if it holds none."""
     launches = launches[np.lexsort((launches.end, launches.start))]
-    call, launch = pairs(launches.start.searchsorted(calls.start), launches.start.searchsorted(calls.end, "right"))
+    call, launch = row_pairs(launches.start.searchsorted(calls.start), launches.start.searchsorted(calls.end, "right"))
     held = launches.end[launch] <= calls.end[call]
     bare = np.flatnonzero(np.bincount(call[held], minlength=len(calls)) == 0)
     call = np.concatenate([call[held], bare])
     launch = np.concatenate([launches.id[launch[held]], np.full(len(bare), -1)])
     order = np.argsort(call, kind="stable")
     return calls.id[call[order]], launch[order]
-
-
-def pairs(first: Ints, stop: Ints) -> tuple[Ints, Ints]:
-    """Each `i` with each number from `first[i]` up to `stop[i]`."""
-    counts = stop - first
-    rows = np.repeat(np.arange(len(first)), counts)
-    return rows, np.arange(len(rows)) + (stop - counts.cumsum())[rows]

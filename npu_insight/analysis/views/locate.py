@@ -2,18 +2,18 @@
 
 import numpy as np
 
-from npu_insight.analysis.views.launches import pairs
-from npu_insight.storage.timeline.slices import Ints
+from npu_insight.arrays.grouping import row_pairs
+from npu_insight.arrays.types import Array
 
 TOLERANCE_NS = 500
 
 
-def nearest(times: Ints, names: Ints, wanted_times: Ints, wanted_names: Ints) -> Ints:
+def nearest(times: Array, names: Array, wanted_times: Array, wanted_names: Array) -> Array:
     """For each wanted time and name, the row with that name whose time is nearest, within the tolerance; or -1."""
     order = np.argsort(times, kind="stable")
     times, names = times[order], names[order]
     first, stop = times.searchsorted(wanted_times - TOLERANCE_NS), times.searchsorted(wanted_times + TOLERANCE_NS + 1)
-    wanted, row = pairs(first, stop)
+    wanted, row = row_pairs(first, stop)
     alike = names[row] == wanted_names[wanted]
     wanted, row = wanted[alike], row[alike]
     best_first = np.lexsort((np.abs(times[row] - wanted_times[wanted]), wanted))

@@ -1,33 +1,32 @@
 """Counts, sums and extremes by group."""
 
-import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from npu_insight.storage.timeline.slices import Ints
+from npu_insight.arrays.types import Array
 
 
 class Totals(NamedTuple):
     """A row for each group that has members, in order of its code."""
 
-    code: Ints
-    calls: Ints
-    total: Ints
-    least: Ints
-    most: Ints
+    code: Array
+    calls: Array
+    total: Array
+    least: Array
+    most: Array
 
-    def take(self, rows: Ints) -> "Totals":
+    def take(self, rows: Array) -> "Totals":
         return Totals(*(column[rows] for column in self))
 
     @property
-    def mean(self) -> Ints:
-        mean: Ints = self.total / self.calls
+    def mean(self) -> Array:
+        mean: Array = self.total / self.calls
         return mean
 
 
-def totals_by(codes: Ints, values: Ints) -> Totals:
+def totals_by(codes: Array, values: Array) -> Totals:
     """`codes` are not negative. Floats are added in the order given."""
     return _by_code(Totals(codes, np.ones(len(codes), np.int64), values, values, values))
 
@@ -52,15 +51,3 @@ def _by_code(rows: Totals) -> Totals:
     np.minimum.at(least, place, rows.least)
     np.maximum.at(most, place, rows.most)
     return Totals(codes, calls, total, least, most).take(np.flatnonzero(calls))
-
-
-def first_seen(keys: Ints) -> tuple[Ints, Ints]:
-    """A code for each key, counted in order of first appearance, and the row where each code first appears."""
-    _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
-    order = np.argsort(first)
-    return np.argsort(order)[inverse], first[order]
-
-
-def rounded(value: float) -> float:
-    """To two decimals, as the tables show a figure: a half is rounded up."""
-    return math.floor(value * 100 + 0.5) / 100

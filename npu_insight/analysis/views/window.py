@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
+from npu_insight.arrays.types import Array
 from npu_insight.storage.timeline.reader import EARLIEST, LATEST
-from npu_insight.storage.timeline.slices import Ints
 
 
 class Window(NamedTuple):
@@ -12,14 +12,14 @@ class Window(NamedTuple):
     start: int = EARLIEST
     end: int = LATEST
 
-    def touches(self, start: Ints, end: Ints) -> Ints:
+    def touches(self, start: Array, end: Array) -> Array:
         """For each event, whether any of it is inside. Such an event counts whole."""
-        found: Ints = (end >= self.start) & (start <= self.end)
+        found: Array = (end >= self.start) & (start <= self.end)
         return found
 
-    def holds(self, start: Ints, end: Ints) -> Ints:
+    def holds(self, start: Array, end: Array) -> Array:
         """For each event, whether all of it is inside."""
-        found: Ints = (start >= self.start) & (end <= self.end)
+        found: Array = (start >= self.start) & (end <= self.end)
         return found
 
 

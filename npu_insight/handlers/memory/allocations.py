@@ -1,13 +1,13 @@
 """The blocks of memory that operators asked for."""
 
 import math
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from npu_insight.analysis.paging import Mask, between, contains, equals
+from npu_insight.analysis.paging import between
 from npu_insight.analysis.rounding import KILOBYTE, MEGABYTE, MILLISECOND
+from npu_insight.arrays.texts import contains, equals
+from npu_insight.arrays.types import Array, Mask
 from npu_insight.errors import RequestError
 from npu_insight.handlers.baseline import memory_sources
 from npu_insight.handlers.memory.listing import Contrast, Listing, answer, scaled, since, size_range
@@ -86,7 +86,7 @@ def _has_window(params: AllocationParams) -> bool:
     return -1 not in (params.start_time, params.end_time)
 
 
-def _in_window(allocated: NDArray[Any], released: NDArray[Any], params: AllocationParams) -> Mask:
+def _in_window(allocated: Array, released: Array, params: AllocationParams) -> Mask:
     """NaN stands for a time before, or after, the capture."""
     start, end = params.start_time, params.end_time
     if params.only_changes:

@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from npu_insight.analysis.memory_curves import Curve, Owner, Series
-from npu_insight.analysis.paging import Rows
-from npu_insight.analysis.rounding import Floats
+from npu_insight.arrays.types import Floats, Rows
 from npu_insight.protocol.types.common import encoded
 from npu_insight.protocol.types.memory import NO_VALUE
 

@@ -1,6 +1,6 @@
 """What kind of memory a card has."""
 
-from npu_insight.analysis.paging import equals
+from npu_insight.arrays.texts import equals
 from npu_insight.importing.workspace import Workspace
 from npu_insight.protocol.registry import command
 from npu_insight.protocol.types.common import CardParams

@@ -8,11 +8,12 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from npu_insight.analysis.comparison import ABSENT, Pairs, pair_rows, rows_at
-from npu_insight.analysis.paging import Mask, Rows, page_rows, page_slice, sort_keys
-from npu_insight.analysis.rounding import KILOBYTE, MILLISECOND, Floats, rounded
+from npu_insight.analysis.paging import page_rows, page_slice
+from npu_insight.analysis.rounding import KILOBYTE, MILLISECOND, rounded
+from npu_insight.arrays.texts import sort_keys
+from npu_insight.arrays.types import Array, Floats, Mask, Rows
 from npu_insight.compute import compute
 from npu_insight.protocol.types.common import PageParams, Wire
 from npu_insight.protocol.types.compared import Compared, field_named
@@ -22,7 +23,7 @@ Row = TypeVar("Row", bound=Wire)
 Request = TypeVar("Request")
 Page = TypeVar("Page")
 
-Figure = Callable[[pa.ChunkedArray], NDArray[Any]]
+Figure = Callable[[pa.ChunkedArray], Array]
 """Turns a stored column into the numbers that the page shows."""
 
 
@@ -55,7 +56,7 @@ class Listing(Generic[Row]):
     numbered: bool = False
     """Whether a row has an `id`."""
 
-    def values(self, field: str) -> NDArray[Any]:
+    def values(self, field: str) -> Array:
         return self.figures[field](self.table[field])
 
     def keep(self, mask: Mask) -> None:
@@ -84,7 +85,7 @@ class Listing(Generic[Row]):
         blank = self.row(**dict.fromkeys(self.times, NO_PARTNER))
         return [blank if row == ABSENT else next(found) for row in rows.tolist()]
 
-    def _keys(self, field: str) -> NDArray[Any]:
+    def _keys(self, field: str) -> Array:
         if field in self.texts:
             return sort_keys(self.table[field])
         values = self.values(field)
@@ -107,12 +108,12 @@ class Contrast(Generic[Row]):
     def names(self) -> pa.ChunkedArray:
         return self._either(self.ours.texts[0])
 
-    def sides(self, field: str) -> list[NDArray[Any]]:
+    def sides(self, field: str) -> list[Array]:
         """A figure for each pair: ours and the baseline's."""
         both = (self.ours, self.pairs.compare), (self.theirs, self.pairs.baseline)
         return [np.nan_to_num(side.figures[field](rows_at(side.table[field], rows))) for side, rows in both]
 
-    def difference(self, field: str) -> NDArray[Any]:
+    def difference(self, field: str) -> Array:
         ours, theirs = self.sides(field)
         return rounded(ours - theirs, 3) if ours.dtype.kind == "f" else np.asarray(ours - theirs)
 

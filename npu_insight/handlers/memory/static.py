@@ -1,14 +1,13 @@
 """The planned memory of static graphs."""
 
-from typing import Any
-
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from npu_insight.analysis.memory_curves import STATIC_TOTAL, merged, static_curve
-from npu_insight.analysis.paging import Mask, between, contains, equals, sort_keys
+from npu_insight.analysis.paging import between
 from npu_insight.analysis.rounding import KILOBYTE, MEGABYTE
+from npu_insight.arrays.texts import contains, equals, sort_keys
+from npu_insight.arrays.types import Array, Mask
 from npu_insight.compute import compute
 from npu_insight.handlers.baseline import memory_sources
 from npu_insight.handlers.memory import charts
@@ -90,7 +89,7 @@ def _compared_page(contrast: Contrast[StaticRow], params: StaticParams) -> Stati
     return StaticPage(len(contrast.pairs), contrast.page(params, ["device"]), static_headings(compared=True))
 
 
-def _touches(first: NDArray[Any], last: NDArray[Any], params: StaticParams) -> Mask:
+def _touches(first: Array, last: Array, params: StaticParams) -> Mask:
     start, end = params.start_node_index, params.end_node_index
     if start < 0 or end < 0:
         return np.ones(len(first), bool)

@@ -3,9 +3,10 @@
 import numpy as np
 import pyarrow as pa
 
-from npu_insight.analysis.comparison import group_codes
 from npu_insight.analysis.operators import longest_rows
-from npu_insight.analysis.rounding import MICROSECOND, Floats, rounded
+from npu_insight.analysis.rounding import MICROSECOND, rounded
+from npu_insight.arrays.grouping import group_codes
+from npu_insight.arrays.types import Floats
 from npu_insight.compute import compute
 from npu_insight.handlers.operator.sheets import texts_at, top_count
 from npu_insight.handlers.operator.tables import COMMUNICATION_GROUPS, SINGLE_GROUPS, group_sheet, listed_rows

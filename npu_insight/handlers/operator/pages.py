@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from npu_insight.analysis.comparison import ABSENT
-from npu_insight.analysis.paging import Rows, equals
+from npu_insight.arrays.texts import equals
+from npu_insight.arrays.types import Rows
 from npu_insight.compute import compute
 from npu_insight.errors import RequestError
 from npu_insight.handlers.baseline import compared_cards

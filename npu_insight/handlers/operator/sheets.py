@@ -9,11 +9,13 @@ from typing import Any, ClassVar
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
-from npu_insight.analysis.comparison import Pairs, group_codes, pair_rows, rows_at
+from npu_insight.analysis.comparison import Pairs, pair_rows, rows_at
 from npu_insight.analysis.operators import longest_rows
-from npu_insight.analysis.paging import Rows, contains, page_rows, page_slice, sort_keys
+from npu_insight.analysis.paging import page_rows, page_slice
+from npu_insight.arrays.grouping import group_codes
+from npu_insight.arrays.texts import contains, sort_keys
+from npu_insight.arrays.types import Array, Rows
 from npu_insight.errors import RequestError
 from npu_insight.protocol.types.common import Wire
 from npu_insight.protocol.types.compared import field_named
@@ -74,7 +76,7 @@ class Sheet(abc.ABC):
     def contrast(self, field: str, ours: str, theirs: str) -> str:
         """What the row of differences shows in one cell."""
 
-    def figures(self, field: str) -> NDArray[Any]:
+    def figures(self, field: str) -> Array:
         """A column as numbers that sort and subtract like its cells."""
         return sort_keys(self.table[field])
 
@@ -135,7 +137,7 @@ class Comparison:
         keys = [sheet.table.select(sheet.identity).take(own).columns for sheet, own in zip(sheets, rows, strict=True)]
         return pair_rows(*keys).within(*rows)
 
-    def _keys(self, pairs: Pairs, field: str) -> NDArray[Any]:
+    def _keys(self, pairs: Pairs, field: str) -> Array:
         if self.ours.is_text(field):
             ours, theirs = self.ours.table[field], self.theirs.table[field]
             if field in self.ours.identity:
@@ -151,7 +153,7 @@ def texts_at(table: pa.Table, rows: Rows) -> Cells:
     return {name: pc.fill_null(taken[name].cast(pa.string()), "").to_pylist() for name in taken.column_names}
 
 
-def formatted(values: NDArray[Any], spec: str) -> list[str]:
+def formatted(values: Array, spec: str) -> list[str]:
     """NaN is blank."""
     return ["" if math.isnan(value) else format(value, spec) for value in values.tolist()]
 

@@ -3,17 +3,16 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from npu_insight.analysis.comparison import ABSENT, rows_at, values_at
 from npu_insight.analysis.devices import on_device
 from npu_insight.analysis.operators import BY_SHAPE, BY_TYPE, totals
-from npu_insight.analysis.paging import Rows, sort_keys
 from npu_insight.analysis.rounding import MICROSECOND, MILLISECOND, rounded
+from npu_insight.arrays.texts import sort_keys
+from npu_insight.arrays.types import Array, Rows
 from npu_insight.compute import compute
 from npu_insight.handlers.operator.sheets import Cells, Sheet, formatted, texts_at
 from npu_insight.importing.card import Card
@@ -53,7 +52,7 @@ class OperatorSheet(Sheet):
     def pairing_order(self, rows: Rows) -> Rows:
         return rows[np.argsort(self.table["start"].to_numpy()[rows], kind="stable")]
 
-    def figures(self, field: str) -> NDArray[Any]:
+    def figures(self, field: str) -> Array:
         return self._in_unit(field, self.table[field])
 
     def cells(self, rows: Rows) -> Cells:
@@ -77,7 +76,7 @@ class OperatorSheet(Sheet):
         known = shapes.take(rows).to_pylist() if len(rows) else shapes.unique().to_pylist()
         return Level.SHAPES if any(known) else Level.BASIC
 
-    def _in_unit(self, field: str, column: pa.ChunkedArray) -> NDArray[Any]:
+    def _in_unit(self, field: str, column: pa.ChunkedArray) -> Array:
         values = sort_keys(column)
         if field == "start":
             return rounded((values - self.origin) / MILLISECOND, 2)

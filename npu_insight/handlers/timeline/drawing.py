@@ -6,6 +6,7 @@ import math
 import numpy as np
 
 from npu_insight.analysis.timeline.drawing import merge_lanes, thin_samples, thin_slices
+from npu_insight.arrays.intervals import Intervals, close_gaps, union_all
 from npu_insight.compute import compute
 from npu_insight.handlers.shown import shown_in
 from npu_insight.handlers.timeline.view import View
@@ -23,7 +24,6 @@ from npu_insight.protocol.types.timeline import (
     ThreadTracesParams,
 )
 from npu_insight.storage.tables.timeline import Layer
-from npu_insight.storage.timeline.indexes import Stretches, close_gaps, join_all
 from npu_insight.storage.timeline.reader import Timeline
 from npu_insight.storage.timeline.slices import Lane, Slices
 
@@ -133,7 +133,7 @@ def _summarised(view: View, params: SummaryParams) -> Lane | None:
     return view.group(params.process_id, lambda it: (it.kind, it.meta_type) == (params.unit_type, params.meta_type))
 
 
-async def _started_within(timeline: Timeline, lane: Lane, busy: Stretches, start: int, end: int) -> Stretches:
+async def _started_within(timeline: Timeline, lane: Lane, busy: Intervals, start: int, end: int) -> Intervals:
     """The busy time of just the slices that start in the window. Only a stretch that crosses an edge is read."""
     starts, ends = busy
     first, stop = int(starts.searchsorted(start)), int(ends.searchsorted(end, "right"))
@@ -142,12 +142,12 @@ async def _started_within(timeline: Timeline, lane: Lane, busy: Stretches, start
         edges.append((start, min(end, int(ends[first - 1]))))
     if first <= stop < len(starts) and starts[stop] <= end:
         edges.append((int(starts[stop]), end))
-    parts = [(starts[first:stop], ends[first:stop])]
+    parts = [Intervals(starts[first:stop], ends[first:stop])]
     for low, high in edges:
         slices = await timeline.all_slices((each for each in timeline.below(lane) if each.summarised), low, high)
         begun = slices.start >= low
-        parts.append((slices.start[begun], slices.end[begun]))
-    return await compute(sum(len(part[0]) for part in parts), lambda: join_all(parts)) if edges else parts[0]
+        parts.append(Intervals(slices.start[begun], slices.end[begun]))
+    return await compute(sum(len(part[0]) for part in parts), lambda: union_all(parts)) if edges else parts[0]
 
 
 def _number(value: float, decimals: int) -> float:

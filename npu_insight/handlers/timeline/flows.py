@@ -5,6 +5,7 @@ import itertools
 import numpy as np
 
 from npu_insight.analysis.timeline.arrows import Arrows, locked, thin_arrows
+from npu_insight.arrays.types import Array
 from npu_insight.compute import compute
 from npu_insight.handlers.timeline.view import View
 from npu_insight.importing.workspace import Workspace
@@ -22,7 +23,7 @@ from npu_insight.protocol.types.timeline_flows import (
     FlowGroup,
     SliceFlowsBody,
 )
-from npu_insight.storage.timeline.slices import Ends, Flows, Ints
+from npu_insight.storage.timeline.slices import Ends, Flows
 
 
 @command("flow/categoryList")
@@ -71,7 +72,7 @@ async def _arrows(view: View, params: CategoryParams) -> Arrows:
     return await view.timeline.store.memo(key, lambda: compute(work, lambda: Arrows.of(flows, flows.in_category)))
 
 
-def _around(number: int, kinds: dict[str, Flows]) -> list[Ints]:
+def _around(number: int, kinds: dict[str, Flows]) -> list[Array]:
     """For each kind, the rows that share a connection with a flow at this slice."""
     touching = (
         flows.flow_id[(flows.source.slice == number) | (flows.target.slice == number)] for flows in kinds.values()
@@ -80,7 +81,7 @@ def _around(number: int, kinds: dict[str, Flows]) -> list[Ints]:
     return [np.flatnonzero(np.isin(flows.flow_id, ids, kind="sort") & flows.in_details) for flows in kinds.values()]
 
 
-async def _arrow_ends(view: View, ends: Ends, rows: Ints) -> list[ArrowEnd]:
+async def _arrow_ends(view: View, ends: Ends, rows: Array) -> list[ArrowEnd]:
     depth = await _depths(view, Ends(*(column[rows] for column in ends)))
     lanes = [view.timeline.lanes[number] for number in ends.lane[rows].tolist()]
     rank = view.card.rank_id if view.timeline.traits.typed_lanes else ""
@@ -90,7 +91,7 @@ async def _arrow_ends(view: View, ends: Ends, rows: Ints) -> list[ArrowEnd]:
     ]
 
 
-async def _flow_ends(view: View, ends: Ends, rows: Ints) -> list[FlowEnd]:
+async def _flow_ends(view: View, ends: Ends, rows: Array) -> list[FlowEnd]:
     ids = ends.slice[rows]
     duration, name = np.zeros((2, len(rows)), np.int64)
     duration[ids >= 0], name[ids >= 0] = await view.timeline.columns(["duration", "name"], ids[ids >= 0])
@@ -103,7 +104,7 @@ async def _flow_ends(view: View, ends: Ends, rows: Ints) -> list[FlowEnd]:
     ]
 
 
-async def _depths(view: View, ends: Ends) -> Ints:
+async def _depths(view: View, ends: Ends) -> Array:
     """The row of each end's slice. A lane that the client has not drawn has no rows yet, so front ends expect either
     0 or the depth in the thread, where Python calls count too."""
     timeline, drawn, bound = view.timeline, view.drawn.take(ends.lane), ends.slice >= 0

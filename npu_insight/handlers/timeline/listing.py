@@ -2,12 +2,14 @@
 
 import numpy as np
 
-from npu_insight.analysis.paging import page_rows, sort_keys
+from npu_insight.analysis.paging import page_rows
+from npu_insight.arrays.texts import sort_keys
+from npu_insight.arrays.types import Array
 from npu_insight.compute import compute
 from npu_insight.handlers.timeline.view import View
 from npu_insight.protocol.types.common import PageParams
 from npu_insight.storage.timeline.reader import Timeline
-from npu_insight.storage.timeline.slices import Ints, Slices
+from npu_insight.storage.timeline.slices import Slices
 
 _LANE_COLUMNS = {"pid": "shown_pid", "tid": "shown_tid", "threadName": "thread_name"}
 
@@ -21,19 +23,19 @@ async def page_of(view: View, slices: Slices, params: PageParams) -> Slices:
     ]
 
 
-async def having_name(slices: Slices, wanted: Ints) -> Slices:
+async def having_name(slices: Slices, wanted: Array) -> Slices:
     """Those whose name's code is true in `wanted`."""
     return await compute(len(slices) // 8, lambda: slices[np.flatnonzero(wanted.take(slices.name))])
 
 
-async def name_ranks(timeline: Timeline) -> Ints:
+async def name_ranks(timeline: Timeline) -> Array:
     """For each code, a number that sorts as its text does."""
     return await timeline.store.memo(
         name_ranks, lambda: compute(len(timeline.texts), lambda: sort_keys(timeline.texts))
     )
 
 
-async def sort_column(timeline: Timeline, slices: Slices, column: str) -> Ints:
+async def sort_column(timeline: Timeline, slices: Slices, column: str) -> Array:
     """For each slice, a number that sorts as this column of a table does."""
     if column == "name":
         return (await name_ranks(timeline)).take(slices.name)

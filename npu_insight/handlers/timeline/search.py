@@ -6,6 +6,9 @@ import numpy as np
 import pyarrow.compute as pc
 
 from npu_insight.analysis.paging import page_rows, page_slice
+from npu_insight.arrays.arrow import to_texts
+from npu_insight.arrays.grouping import extremes
+from npu_insight.arrays.types import Array
 from npu_insight.compute import compute
 from npu_insight.errors import RequestError
 from npu_insight.handlers.timeline.listing import name_ranks, page_of, sort_column
@@ -24,10 +27,9 @@ from npu_insight.protocol.types.timeline_lists import (
     SearchSliceBody,
     SearchSliceParams,
 )
-from npu_insight.storage.timeline.columns import to_texts
-from npu_insight.storage.timeline.indexes import NAME_RUNS, extremes
+from npu_insight.storage.timeline.indexes import NAME_RUNS
 from npu_insight.storage.timeline.reader import Timeline
-from npu_insight.storage.timeline.slices import Ints, Lane, Slices
+from npu_insight.storage.timeline.slices import Lane, Slices
 from npu_insight.storage.timeline.ties import quicksort_order
 
 MAX_LOCKED_RANGES = 64
@@ -118,9 +120,9 @@ class _Indexed:
     """Matches that are known from the index alone. `rows` are its rows of a wanted name on an allowed lane."""
 
     view: View
-    wanted: Ints
-    allowed: Ints
-    rows: Ints
+    wanted: Array
+    allowed: Array
+    rows: Array
     count: int
 
     async def page(self, params: PageParams) -> Slices:
@@ -134,7 +136,7 @@ class _Indexed:
             chunks = chunks[page_rows(best, 1, needed, descending=params.descending)]
         return await page_of(self.view, await timeline.matching_in(chunks, self.wanted, self.allowed), params)
 
-    async def _best_keys(self, params: PageParams) -> Ints | None:
+    async def _best_keys(self, params: PageParams) -> Array | None:
         timeline = self.view.timeline
         if params.order_by == "name":
             (name,) = await timeline.store.arrays(NAME_RUNS, "name")
@@ -169,7 +171,7 @@ async def _search(view: View, params: SearchParams | SearchPageParams) -> _Liste
     return _Indexed(view, wanted, timeline.searchable, rows, int(counts[rows].sum()))
 
 
-async def names_like(timeline: Timeline, text: str, *, exact: bool = False, case: bool = False) -> Ints:
+async def names_like(timeline: Timeline, text: str, *, exact: bool = False, case: bool = False) -> Array:
     """For each code, whether its text holds, or with `exact` is, the literal `text`."""
     work = timeline.texts.nbytes // 64
     texts = timeline.texts
@@ -179,7 +181,7 @@ async def names_like(timeline: Timeline, text: str, *, exact: bool = False, case
     return await compute(work, lambda: np.asarray(pc.equal(texts, text) if exact else pc.match_substring(texts, text)))
 
 
-async def _locked(view: View, wanted: Ints, refs: list[LaneRef]) -> Slices:
+async def _locked(view: View, wanted: Array, refs: list[LaneRef]) -> Slices:
     """The wanted slices that lie wholly in a locked range."""
     ranges: dict[tuple[int, int], list[tuple[str, str]]] = {}
     for ref in filter(view.owns, refs):

@@ -5,6 +5,7 @@ import weakref
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
+from npu_insight.arrays.types import Array
 from npu_insight.errors import RequestError
 from npu_insight.importing.card import Card
 from npu_insight.importing.workspace import Workspace
@@ -12,9 +13,9 @@ from npu_insight.protocol.types.common import CardParams
 from npu_insight.protocol.types.timeline import LaneRef, WindowParams
 from npu_insight.storage.table import Part
 from npu_insight.storage.timeline.reader import EARLIEST, LATEST, Timeline
-from npu_insight.storage.timeline.slices import Ints, Lane
+from npu_insight.storage.timeline.slices import Lane
 
-_DRAWN: weakref.WeakKeyDictionary[Card, Ints] = weakref.WeakKeyDictionary()
+_DRAWN: weakref.WeakKeyDictionary[Card, Array] = weakref.WeakKeyDictionary()
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +36,7 @@ class View:
         return cls(card, await Timeline.of(await card.store(Part.TIMELINE)), await workspace.origin(card))
 
     @property
-    def drawn(self) -> Ints:
+    def drawn(self) -> Array:
         """For each lane's number, whether this client has asked for its slices."""
         if self.card not in _DRAWN:
             _DRAWN[self.card] = self.timeline.lane_mask(())

@@ -3,8 +3,10 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple, TypedDict
 
-from npu_insight.analysis.paging import Rows, page_rows, sort_keys
+from npu_insight.analysis.paging import page_rows
 from npu_insight.analysis.views.window import ALWAYS, Window
+from npu_insight.arrays.texts import sort_keys
+from npu_insight.arrays.types import Rows
 from npu_insight.handlers.timeline.view import View
 from npu_insight.importing.card import Card
 from npu_insight.importing.workspace import Workspace

@@ -3,10 +3,10 @@
 import numpy as np
 
 from npu_insight.analysis.paging import page_slice
-from npu_insight.analysis.views.totals import rounded
+from npu_insight.analysis.rounding import hundredths
+from npu_insight.arrays.grouping import groups
 from npu_insight.handlers.views.common import page_fields, scope_of, sorted_page, summary_fields
 from npu_insight.importing.workspace import Workspace
-from npu_insight.joins import groups
 from npu_insight.protocol.registry import command
 from npu_insight.protocol.types.views import CategoryParams, CopiesBody, Copy, CopyTotal, CopyTotalsBody, RangeParams
 from npu_insight.queries.copies import Copies, memory_copies
@@ -52,6 +52,6 @@ def _on_stream(timeline: Timeline, copies: Copies, stream: str) -> Copies:
 
 def _total(key: str, name: str, level: int, copies: Copies) -> CopyTotal:
     count, size, time = len(copies.slices), copies.size, copies.slices.duration
-    sizes = int(size.sum()), rounded(int(size.sum()) / count), int(size.min()), int(size.max())
-    times = float(time.sum()), rounded(int(time.sum()) / count), float(time.min()), float(time.max())
+    sizes = int(size.sum()), hundredths(int(size.sum()) / count), int(size.min()), int(size.max())
+    times = float(time.sum()), hundredths(int(time.sum()) / count), float(time.min()), float(time.max())
     return CopyTotal(key, name, level, count, *sizes, *times)

@@ -5,10 +5,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from npu_insight.analysis.paging import contains, equals, page_slice, sort_keys
-from npu_insight.analysis.views.texts import codes, pick
-from npu_insight.analysis.views.totals import first_seen, rounded, totals_by
+from npu_insight.analysis.paging import page_slice
+from npu_insight.analysis.rounding import hundredths
+from npu_insight.analysis.views.totals import totals_by
 from npu_insight.analysis.views.window import Window
+from npu_insight.arrays.grouping import first_seen
+from npu_insight.arrays.texts import codes, contains, equals, pick, sort_keys
+from npu_insight.arrays.types import Array
 from npu_insight.compute import compute
 from npu_insight.errors import RequestError
 from npu_insight.handlers.views.common import page_fields, scope_of, sorted_page, summary_fields
@@ -26,7 +29,6 @@ from npu_insight.protocol.types.views import (
 )
 from npu_insight.queries.events import kernels_touching
 from npu_insight.queries.kernels import ABSENT, ListedKernels, listed_kernels
-from npu_insight.storage.timeline.slices import Ints
 
 _COLUMNS = dict(
     zip(
@@ -91,7 +93,7 @@ async def _listed(card: Card) -> ListedKernels:
     return await listed_kernels(card, tuple(_COLUMNS.values()))
 
 
-def _filtered(kernels: pa.Table, params: FilterParams, window: Window) -> Ints:
+def _filtered(kernels: pa.Table, params: FilterParams, window: Window) -> Array:
     kept = kernels_touching(kernels, window)
     for each in read_filters(params.filter_condition):
         if each.column_name not in _COLUMNS:
@@ -114,4 +116,4 @@ def _row(origin: int, number: int, *values: Any) -> KernelRow:
 def _total(kind: str | None, core: str | None, calls: int, total: float, least: float, most: float) -> KernelTotal:
     kind, core = kind or "", core or ""
     key = f"{len(kind.encode())}:{kind}|{len(core.encode())}:{core}"
-    return KernelTotal(key, kind, core, total, calls, rounded(total / calls), least, most)
+    return KernelTotal(key, kind, core, total, calls, hundredths(total / calls), least, most)

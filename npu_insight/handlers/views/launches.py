@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from npu_insight.analysis.paging import contains, page_slice
+from npu_insight.analysis.paging import page_slice
 from npu_insight.analysis.views.latency import NO_LAUNCH, Latencies, Record, Stage, Status, Tree
 from npu_insight.analysis.views.launches import Chains, Role
+from npu_insight.arrays.texts import contains
 from npu_insight.compute import compute
 from npu_insight.handlers.views.common import scope_of
 from npu_insight.importing.workspace import Workspace

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from npu_insight.analysis.paging import contains
-from npu_insight.analysis.views.texts import matches
-from npu_insight.analysis.views.totals import rounded
+from npu_insight.analysis.rounding import hundredths
+from npu_insight.arrays.texts import contains, matches
+from npu_insight.arrays.types import Array
 from npu_insight.compute import compute
 from npu_insight.handlers.timeline.listing import name_ranks
 from npu_insight.handlers.views.common import page_fields, scope_of, sorted_page
@@ -16,7 +16,7 @@ from npu_insight.queries.events import own_lanes, threads, timeline_of
 from npu_insight.queries.layers import name_totals
 from npu_insight.storage.tables.timeline import Layer
 from npu_insight.storage.timeline.reader import Timeline
-from npu_insight.storage.timeline.slices import Ints, Lane
+from npu_insight.storage.timeline.slices import Lane
 
 _FRAMEWORK = (Layer.FRAMEWORK, Layer.PYTHON_STACK)
 _LAYERS = {
@@ -45,7 +45,7 @@ async def system_view(workspace: Workspace, params: LayerParams) -> SystemViewBo
     rows = [
         NameTotal(
             name=timeline.names[code].rstrip(),
-            time=rounded(100 * total / whole) if whole else 0.0,
+            time=hundredths(100 * total / whole) if whole else 0.0,
             total_time=total / 1000,
             number_calls=calls,
             avg=(2 * total * 10**digits + 1000 * calls) // (2000 * calls) / 10**digits,
@@ -84,5 +84,5 @@ def _lanes(card: Card, timeline: Timeline, layer: str) -> list[Lane]:
     return list({lane.number: lane for each in processes for lane in timeline.below(each) if lane.slices}.values())
 
 
-def _wanted(timeline: Timeline, params: LayerParams) -> Ints:
+def _wanted(timeline: Timeline, params: LayerParams) -> Array:
     return contains(timeline.texts, params.search_name) if params.search_name else np.ones(len(timeline.texts), bool)

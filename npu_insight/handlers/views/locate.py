@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from npu_insight.analysis.paging import equals
 from npu_insight.analysis.views.locate import TOLERANCE_NS
-from npu_insight.analysis.views.texts import pick
 from npu_insight.analysis.views.window import ALWAYS
+from npu_insight.arrays.texts import equals, pick
 from npu_insight.errors import RequestError
 from npu_insight.importing.workspace import Workspace
 from npu_insight.protocol.registry import command

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from npu_insight.analysis.paging import contains
+from npu_insight.analysis.rounding import hundredths
 from npu_insight.analysis.views.breakdown import COMMUNICATION, COMPUTING, EXPOSED, Share
-from npu_insight.analysis.views.texts import pick
-from npu_insight.analysis.views.totals import rounded
 from npu_insight.analysis.views.window import Window
+from npu_insight.arrays.texts import contains, pick
+from npu_insight.arrays.types import Array
 from npu_insight.errors import RequestError
 from npu_insight.handlers.views.common import page_fields, scope_of, sorted_page, summary_fields
 from npu_insight.importing.card import Card
@@ -28,7 +28,6 @@ from npu_insight.protocol.types.views import (
 from npu_insight.queries.breakdown import classified_kernels, group_operators, time_breakdown
 from npu_insight.queries.events import timeline_of
 from npu_insight.storage.tables.kernels import KERNELS
-from npu_insight.storage.timeline.slices import Ints
 
 
 @command("systemView/overall")
@@ -55,7 +54,7 @@ async def overall_details(workspace: Workspace, params: CategoryParams) -> Overa
     return OverallDetailsBody(rows, card.rank_id, **page_fields(params, len(kept)))
 
 
-async def _members(card: Card, path: list[str], window: Window) -> tuple[pa.ChunkedArray, Ints, Ints, Ints]:
+async def _members(card: Card, path: list[str], window: Window) -> tuple[pa.ChunkedArray, Array, Array, Array]:
     """Some texts, and for each member the row of its name among them, its start and its duration."""
     match path:
         case [top, *below] if top == COMPUTING:
@@ -72,10 +71,12 @@ async def _members(card: Card, path: list[str], window: Window) -> tuple[pa.Chun
 
 
 def _row(share: Share, level: int, whole: float, ids: Iterator[int]) -> ShareRow:
-    total = rounded(share.total)
+    total = hundredths(share.total)
     figures: tuple[Any, Any, Any, Any] = ("-", "-", "-", "-")
     if share.most:
-        figures = share.kernels, rounded(share.total / share.kernels), share.least, share.most
-    row = ShareRow(str(next(ids)), share.name, level, total, rounded(total / whole * 100) if whole else 0.0, *figures)
+        figures = share.kernels, hundredths(share.total / share.kernels), share.least, share.most
+    row = ShareRow(
+        str(next(ids)), share.name, level, total, hundredths(total / whole * 100) if whole else 0.0, *figures
+    )
     row.children = [_row(child, level + 1, whole, ids) for child in share.children]
     return row

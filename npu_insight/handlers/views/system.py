@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from npu_insight.analysis.paging import contains
+from npu_insight.arrays.arrow import to_texts
+from npu_insight.arrays.texts import contains
 from npu_insight.errors import RequestError
 from npu_insight.handlers.views.common import sorted_page, summary_fields
 from npu_insight.importing.workspace import Workspace
@@ -19,7 +20,6 @@ from npu_insight.protocol.types.views import (
 )
 from npu_insight.queries.events import timeline_of
 from npu_insight.queries.system import core_frequency, task_times
-from npu_insight.storage.timeline.columns import to_texts
 
 
 @command("expertAnalysis/AICoreFreq")

@@ -9,8 +9,8 @@ from collections.abc import Callable
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
+from npu_insight.arrays.types import Mask
 from npu_insight.parsers.csv_tables.header import Kind, Place
 from npu_insight.storage.tables.kernels import LABEL
 
@@ -75,7 +75,7 @@ def _parse_one(cell: str, kind: pa.DataType) -> float | decimal.Decimal:
         return math.inf if pa.types.is_floating(kind) else decimal.Decimal(_LARGEST)
 
 
-def numbers(column: pa.ChunkedArray, place: Place) -> tuple[pa.Array, NDArray[np.bool_]]:
+def numbers(column: pa.ChunkedArray, place: Place) -> tuple[pa.Array, Mask]:
     """The values in our unit, and which of them cannot be right."""
     cells = column.combine_chunks()
     missing = cells.is_null().to_numpy(zero_copy_only=False)

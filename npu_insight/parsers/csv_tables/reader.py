@@ -11,8 +11,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
-from numpy.typing import NDArray
 
+from npu_insight.arrays.types import Mask
 from npu_insight.errors import InputError
 from npu_insight.parsers.csv_tables import cells
 from npu_insight.parsers.csv_tables.header import Field, Header, Kind, Need, Place, read_header
@@ -155,7 +155,7 @@ def _convert(parsed: list[pa.ChunkedArray], header: Header, losses: _Losses) -> 
     return rows.filter(pa.array(~dropped)) if dropped.any() else rows
 
 
-def _empty(column: pa.Array) -> NDArray[np.bool_]:
+def _empty(column: pa.Array) -> Mask:
     if pa.types.is_dictionary(column.type):
         return np.asarray(pc.equal(column.dictionary, "").take(column.indices))
     return np.asarray(column.is_null())

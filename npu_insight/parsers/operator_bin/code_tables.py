@@ -1,12 +1,12 @@
 """Fills the documented tables of lines and instructions."""
 
-from typing import Any, Literal
+from typing import Literal
 
 import msgspec
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
+from npu_insight.arrays.types import Array, Mask
 from npu_insight.parsers.operator_bin.code import Code, parse_address
 from npu_insight.storage.table import Table
 from npu_insight.storage.tables import operator as tables
@@ -66,7 +66,7 @@ def _strings(code: Code, title: str) -> list[str]:
     return [value if isinstance(value, str) else "" for value in values]
 
 
-def _numbers(code: Code, title: str) -> tuple[NDArray[Any], NDArray[np.bool_]] | None:
+def _numbers(code: Code, title: str) -> tuple[Array, Mask] | None:
     """A column's values by core and row, and which of them count: -1 says that a column does not apply."""
     grid = code.grids.get(title)
     if grid is None or grid.values.dtype == object:
@@ -109,8 +109,7 @@ def _by_core(code: Code, keys: pa.Table) -> pa.Table:
     rows = keys.take(cells - np.repeat(np.arange(layers) * len(keys), counts))
     rows = rows.append_column("core", pa.DictionaryArray.from_arrays(cores, pa.array(code.sheet.cores, pa.string())))
     for name, (values, valid) in found.items():
-        column = (values * valid).ravel()[cells].astype(np.int64)
-        rows = rows.append_column(name, pa.array(column))
+        rows = rows.append_column(name, pa.array((values * valid).ravel()[cells].astype(np.int64)))
     return rows
 
 

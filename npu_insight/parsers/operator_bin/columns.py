@@ -10,7 +10,8 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
+
+from npu_insight.arrays.types import Array, Ints, Mask
 
 MAX_CORES = 1024
 """The longest list in a column sets the room that every row takes."""
@@ -43,8 +44,8 @@ class Samples(msgspec.Struct, rename="pascal", gc=False):
 class Grid:
     """A column as `values[core, row]`, numbers or JSON texts. A single layer stands for all cores."""
 
-    values: NDArray[Any]
-    absent: NDArray[np.bool_] | None = None
+    values: Array
+    absent: Mask | None = None
     """The rows that have no value."""
     blanked: int = 0
     """How many rows had a value of the wrong type, which became 0 or empty."""
@@ -97,7 +98,7 @@ def read_samples(cells: Sequence[Cell]) -> list[Samples | None]:
     return [cell and Samples(cell.percent or 0.0, cell.details or {}) for cell in found]
 
 
-def _split(lists: pa.Array, kind: type[int] | type[float]) -> tuple[NDArray[Any], NDArray[np.int64]]:
+def _split(lists: pa.Array, kind: type[int] | type[float]) -> tuple[Array, Ints]:
     """Parse lists of plain numbers, as the profiler prints them, without making an object of each."""
     parts = pc.split_pattern(pc.ascii_trim(lists, "[]"), ",")
     flat = parts.flatten().cast(pa.int64() if kind is int else pa.float64()).to_numpy()
@@ -106,14 +107,14 @@ def _split(lists: pa.Array, kind: type[int] | type[float]) -> tuple[NDArray[Any]
     return flat, np.diff(parts.offsets.to_numpy()).astype(np.int64)
 
 
-def _gather(rows: list[list[Any]]) -> tuple[NDArray[Any], NDArray[np.int64]]:
+def _gather(rows: list[list[Any]]) -> tuple[Array, Ints]:
     """As `_split`, for any decoded JSON. What is not a number becomes 0."""
     flat = [value if type(value) in (int, float) else 0 for value in itertools.chain(*rows)]
     exact = all(type(value) is int and abs(value) < 1 << 63 for value in flat)
     return np.array(flat, np.int64 if exact else np.float64), np.array([len(row) for row in rows], np.int64)
 
 
-def _strays(rows: list[list[Any]], *kinds: type) -> NDArray[np.bool_]:
+def _strays(rows: list[list[Any]], *kinds: type) -> Mask:
     return np.array([any(type(value) not in kinds for value in row) for row in rows], bool)
 
 
@@ -122,13 +123,13 @@ def _as_list(text: bytes | str) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
-def _narrow(flat: NDArray[Any]) -> NDArray[Any]:
+def _narrow(flat: Array) -> Array:
     if flat.dtype.kind != "i" or not len(flat):
         return flat
     return flat.astype(np.min_scalar_type(min(int(flat.min()), -1 - int(flat.max()))))
 
 
-def _spread(flat: NDArray[Any], lengths: NDArray[np.int64], rows: int) -> NDArray[Any]:
+def _spread(flat: Array, lengths: Ints, rows: int) -> Array:
     """Lists laid end to end as `[core, list]`. A list that is too short repeats its first value."""
     width = int(lengths.max(initial=0))
     if width > MAX_CORES:
@@ -140,5 +141,5 @@ def _spread(flat: NDArray[Any], lengths: NDArray[np.int64], rows: int) -> NDArra
     if (lengths == width).all():
         return flat.reshape(-1, width).T
     cores = np.arange(width)[:, None]
-    places: NDArray[np.int64] = np.cumsum(lengths) - lengths + np.where(cores < lengths, cores, 0)
+    places: Ints = np.cumsum(lengths) - lengths + np.where(cores < lengths, cores, 0)
     return flat.take(places, mode="clip")

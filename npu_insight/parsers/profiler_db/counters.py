@@ -6,9 +6,9 @@ from string import Formatter
 
 import numpy as np
 
+from npu_insight.arrays.grouping import order_by_code, run_bounds
 from npu_insight.parsers.profiler_db.database import Database, MissingColumn
 from npu_insight.parsers.profiler_db.events import split_lanes
-from npu_insight.storage.timeline.columns import order_by_code, run_bounds
 from npu_insight.storage.timeline.model import Lane, Samples
 
 _RATE, _MHZ, _USAGE = "Bandwidth(Byte/s)", "Frequency(Mhz)", "Usage(%)"

@@ -10,17 +10,16 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
+from npu_insight.arrays.arrow import to_arrow, to_numpy, to_texts, with_nulls
+from npu_insight.arrays.types import Array, Codes, Ints, Mask
 from npu_insight.errors import InputError
-from npu_insight.joins import Ints
 from npu_insight.parsers.base import Context, Job
 from npu_insight.parsers.profiler_db.connection import connect, naming, settled, table_names
 from npu_insight.parsers.profiler_db.pages import NULL, ROWID, NotPlain, Pages
 from npu_insight.storage.health import Health
-from npu_insight.storage.timeline.columns import Codes, to_arrow, to_numpy, to_texts
 
-Columns = dict[str, NDArray[Any]]
+Columns = dict[str, Array]
 Batch = tuple[Columns, float]
 """Some rows of a table, and a guess at the share of it that they complete."""
 Reduce = Callable[[Columns], Columns]
@@ -33,20 +32,18 @@ class MissingColumn(InputError):
     """A table is there, but cannot be understood."""
 
 
-def select(columns: Columns, rows: NDArray[Any]) -> Columns:
+def select(columns: Columns, rows: Array) -> Columns:
     """The given rows of every column, by position or by mask."""
     if rows.dtype == bool and rows.all():
         return columns
     return {name: values[rows] for name, values in columns.items()}
 
 
-def nullable(values: NDArray[Any], missing: NDArray[np.bool_] | None = None) -> pa.Array:
+def nullable(values: Array, missing: Mask | None = None) -> pa.Array:
     """An Arrow array that is null where `missing` says, or else where the database had NULL."""
     if missing is None:
         missing = np.isnan(values) if values.dtype.kind == "f" else values == NULL
-    validity = pa.py_buffer(np.packbits(~missing, bitorder="little"))
-    buffers = [validity, pa.py_buffer(np.ascontiguousarray(values))]
-    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
+    return with_nulls(values, ~missing)
 
 
 def narrow(values: Ints) -> pa.Array:
@@ -77,7 +74,7 @@ class Dictionary:
         indices = nullable(places, missing.take(places)) if missing.any() else to_arrow(places)
         return pa.DictionaryArray.from_arrays(indices, to_texts(texts), safe=False)
 
-    def test(self, ids: Ints, predicate: Callable[[str], bool]) -> NDArray[np.bool_]:
+    def test(self, ids: Ints, predicate: Callable[[str], bool]) -> Mask:
         """Whether `predicate` holds for the text of each id."""
         codes, places = self._distinct(ids)
         return np.array([predicate(self.texts[code]) for code in codes], bool).take(places)
@@ -161,7 +158,7 @@ class Database:
             self.health.count("unreadable rows skipped", skipped, f"table {table} of {self.path.name}")
             yield select(columns, whole), done
 
-    def _bounded(self, values: NDArray[Any], table: str) -> NDArray[Any]:
+    def _bounded(self, values: Array, table: str) -> Array:
         """No size, rate or count is past 64 bits, and sums of those that claim to be would overflow."""
         if not (past := np.abs(values) > _LARGEST_REAL).any():
             return values
@@ -176,7 +173,7 @@ class Database:
     def device_ids(self, count: int) -> pa.Array:
         return pa.nulls(count, pa.int64()) if self.device is None else to_arrow(np.full(count, self.device))
 
-    def is_mine(self, devices: Ints, table: str) -> NDArray[np.bool_]:
+    def is_mine(self, devices: Ints, table: str) -> Mask:
         """The only card of a database shows every row, whatever number the row gives its device."""
         mine = (devices == self.device) | (devices == NULL)
         if not self.alone:

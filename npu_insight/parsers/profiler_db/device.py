@@ -3,14 +3,15 @@
 import numpy as np
 import pyarrow as pa
 
-from npu_insight.intervals import Intervals, overlap
-from npu_insight.joins import Ints, take
+from npu_insight.arrays.arrow import to_table
+from npu_insight.arrays.intervals import Intervals, overlap
+from npu_insight.arrays.joins import take
+from npu_insight.arrays.types import Ints
 from npu_insight.parsers.profiler_db.database import Columns, Database, narrow, nullable, select
 from npu_insight.parsers.profiler_db.events import Args, Events, device_lane, spans, split_lanes
 from npu_insight.parsers.profiler_db.pages import NULL
 from npu_insight.parsers.profiler_db.tasks import TENSORS, link, read_metrics
 from npu_insight.storage.tables.timeline import Layer
-from npu_insight.storage.timeline.columns import to_table
 from npu_insight.storage.timeline.model import Lane
 
 HARDWARE, OVERLAP = "Ascend Hardware", "OVERLAP_ANALYSIS"

@@ -5,12 +5,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
-from npu_insight.joins import Ints, Keys
+from npu_insight.arrays.arrow import to_arrow, to_numpy
+from npu_insight.arrays.types import Codes, Ints, Keys, Mask
 from npu_insight.parsers.profiler_db.database import Columns, Database
 from npu_insight.storage.tables.timeline import Layer
-from npu_insight.storage.timeline.columns import Codes, to_arrow, to_numpy
 from npu_insight.storage.timeline.model import Lane
 
 
@@ -42,7 +41,7 @@ class Events:
     """The id that ties a slice to its cause or effect."""
     args: list[Args] = field(default_factory=list)
     names: Sequence[str] = ()
-    is_operator: NDArray[np.bool_] | None = None
+    is_operator: Mask | None = None
     """For a framework's events, which of them are its operators."""
 
     @classmethod

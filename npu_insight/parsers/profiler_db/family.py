@@ -5,11 +5,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from npu_insight.joins import Ints
+from npu_insight.arrays.types import Codes, Ints
 from npu_insight.parsers.profiler_db.events import Events
 from npu_insight.storage.timeline.args import ArgsWriter
 from npu_insight.storage.timeline.arrange import Arranged, arrange
-from npu_insight.storage.timeline.columns import Codes
 from npu_insight.storage.timeline.model import Lane, Slices, flatten
 from npu_insight.storage.timeline.writer import Bound
 

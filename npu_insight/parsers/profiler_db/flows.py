@@ -1,18 +1,16 @@
 """Arrows between the events that share a connection id."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from npu_insight.joins import Ints, lookup
+from npu_insight.arrays.joins import lookup
+from npu_insight.arrays.types import Array, Ints, Mask
 from npu_insight.parsers.profiler_db.database import Database
 from npu_insight.parsers.profiler_db.family import Family
 from npu_insight.parsers.profiler_db.tasks import is_id, link
 from npu_insight.storage.timeline.writer import Bound
-
-Mask = NDArray[np.bool_]
 
 
 class Points(NamedTuple):
@@ -49,7 +47,7 @@ class Arrows(NamedTuple):
     category: str
     source: Bound
     target: Bound
-    columns: dict[str, NDArray[Any]]
+    columns: dict[str, Array]
 
 
 def arrows(database: Database, families: dict[str, Family]) -> Iterator[Arrows]:

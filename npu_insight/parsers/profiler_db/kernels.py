@@ -3,14 +3,14 @@
 import numpy as np
 import pyarrow as pa
 
-from npu_insight.joins import Ints
+from npu_insight.arrays.arrow import to_arrow, to_table, to_texts
+from npu_insight.arrays.types import Ints
 from npu_insight.parsers.base import Context, Job
 from npu_insight.parsers.profiler_db.database import Columns, Database, nullable, open_database, select
 from npu_insight.parsers.profiler_db.pages import NULL
 from npu_insight.parsers.profiler_db.tasks import TENSORS, read_compute, read_metrics, read_operators, read_tasks
 from npu_insight.storage.health import Health
 from npu_insight.storage.tables.kernels import KERNELS
-from npu_insight.storage.timeline.columns import to_arrow, to_table, to_texts
 from npu_insight.storage.writer import StoreWriter
 
 _TENSOR_COLUMNS = [f"{side}_{what}" for side in ("input", "output") for what in ("shapes", "types", "formats")]

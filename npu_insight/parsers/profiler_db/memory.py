@@ -5,14 +5,15 @@ from collections.abc import Callable, Iterator
 import numpy as np
 import pyarrow as pa
 
-from npu_insight.joins import Ints, take
+from npu_insight.arrays.arrow import to_coded, to_table, to_texts
+from npu_insight.arrays.joins import take
+from npu_insight.arrays.types import Ints
 from npu_insight.parsers.allocations import pair_requests
 from npu_insight.parsers.base import Context, Job
 from npu_insight.parsers.profiler_db.database import Columns, Database, MissingColumn, nullable, open_database, select
 from npu_insight.parsers.profiler_db.pages import NULL
 from npu_insight.storage.table import Table
 from npu_insight.storage.tables.memory import ALLOCATIONS, MEMORY_RECORDS, MODULE_MEMORY, PRECISION, Precision
-from npu_insight.storage.timeline.columns import to_coded, to_table, to_texts
 from npu_insight.storage.writer import StoreWriter
 
 _TOTALS = ("Allocated", "Reserved", "Active")

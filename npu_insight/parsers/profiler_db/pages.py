@@ -13,9 +13,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from npu_insight.joins import Ints
-
-Bytes = NDArray[np.uint8]
+from npu_insight.arrays.grouping import spread
+from npu_insight.arrays.types import Bytes, Floats, Ints
 
 NULL = np.iinfo(np.int64).min
 """Stands for SQL's NULL in an array of integers."""
@@ -82,13 +81,13 @@ class Rows:
         if not np.array_equal(at, record + length):
             raise NotPlain
 
-    def column(self, position: int, real: bool) -> Ints | NDArray[np.float64]:
+    def column(self, position: int, real: bool) -> Ints | Floats:
         if position == ROWID:
             return self._rowids
         types, kinds, at = self._columns[position]
         words = _unaligned(self._data, ">i8")[at].astype(np.int64)
         values = words >> (_SHIFTS[kinds[0]] if len(kinds) == 1 else _SHIFTS.take(types))
-        result: Ints | NDArray[np.float64] = values.astype(np.float64) if real else values
+        result: Ints | Floats = values.astype(np.float64) if real else values
         for kind in (kind for kind in kinds if not 0 < kind < _REAL):
             rows = np.flatnonzero(types == kind)
             if not len(rows):
@@ -178,6 +177,5 @@ class Pages:
         counts = _unaligned(data, ">u2")[starts + 3].astype(np.int64)
         if counts.max() > self._size // 4:
             raise NotPlain
-        firsts = (starts + header) // 2 - (np.cumsum(counts) - counts)
-        pointers = np.repeat(firsts, counts) + np.arange(counts.sum())
+        pointers = spread((starts + header) // 2, counts)
         return np.repeat(starts, counts) + shorts.take(pointers), counts

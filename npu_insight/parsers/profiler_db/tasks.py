@@ -2,20 +2,20 @@
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
+from npu_insight.arrays.arrow import to_numpy
+from npu_insight.arrays.joins import lookup, take
+from npu_insight.arrays.types import Floats, Ints, Mask
 from npu_insight.errors import InputError
-from npu_insight.joins import Ints, lookup, take
 from npu_insight.parsers.profiler_db.database import Columns, Database, nullable, select
 from npu_insight.parsers.profiler_db.pages import NULL
-from npu_insight.storage.timeline.columns import to_numpy
 
 NO_ID = 2**32 - 1
 TENSORS = ("inputShapes", "inputDataTypes", "inputFormats", "outputShapes", "outputDataTypes", "outputFormats")
 MAX_METRICS = 256
 
 
-def is_id(values: Ints) -> NDArray[np.bool_]:
+def is_id(values: Ints) -> Mask:
     """Producers write "none" as NULL, as -1 or as 32 bits of ones."""
     return np.asarray((values >= 0) & (values != NO_ID))
 
@@ -55,7 +55,7 @@ def read_metrics(database: Database, task_ids: Ints) -> dict[str, pa.Array]:
     """A column per PMU metric, in the database's order, with a row for each of these tasks."""
     distinct, of_task = np.unique(task_ids, return_inverse=True)
     # Each column has a last place, which takes the values of other tasks.
-    columns: dict[str, NDArray[np.float64]] = {}
+    columns: dict[str, Floats] = {}
     for rows, _ in database.batches("TASK_PMU_INFO", "globalTaskId name", "value", reals="value"):
         ids = rows["globalTaskId"]
         low = ids.min(initial=NO_ID)  # a batch names few of the tasks, so only their stretch is searched

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 
 import numpy as np
 
+from npu_insight.arrays.arrow import to_coded
 from npu_insight.parsers.base import Context, Job
 from npu_insight.parsers.profiler_db import communication, coprocessors, device, host
 from npu_insight.parsers.profiler_db.counters import counter_lanes
@@ -15,7 +16,6 @@ from npu_insight.parsers.profiler_db.family import Assembly, Family
 from npu_insight.parsers.profiler_db.flows import arrows
 from npu_insight.parsers.profiler_db.tasks import read_compute, read_operators, read_tasks
 from npu_insight.storage.timeline.args import ArgsWriter
-from npu_insight.storage.timeline.columns import to_coded
 from npu_insight.storage.timeline.model import Lane
 from npu_insight.storage.timeline.traits import DATABASE_TRAITS, TRAITS_KEY
 from npu_insight.storage.timeline.writer import TimelineWriter

@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from npu_insight.arrays.keys import ints
+from npu_insight.arrays.types import Ints
 from npu_insight.parsers.raw import chips
 from npu_insight.parsers.raw.folder import Folder
 from npu_insight.parsers.raw.host import Host
-from npu_insight.parsers.raw.keys import Ints, ints
 from npu_insight.parsers.raw.layout import Records
 from npu_insight.parsers.raw.layouts import ai_cpu as layouts
 from npu_insight.parsers.raw.slices import read_kinds

@@ -7,7 +7,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from npu_insight.joins import groups
+from npu_insight.arrays.grouping import groups, item_places
+from npu_insight.arrays.keys import as_of, grouped, ints, last_match, nearest, occurrence, pick
+from npu_insight.arrays.types import Ints, Mask
 from npu_insight.parsers.raw import chips, codes
 from npu_insight.parsers.raw.ai_cpu import Reports
 from npu_insight.parsers.raw.communication import (
@@ -19,7 +21,6 @@ from npu_insight.parsers.raw.communication import (
 )
 from npu_insight.parsers.raw.folder import Folder
 from npu_insight.parsers.raw.host import Host
-from npu_insight.parsers.raw.keys import Ints, Mask, as_of, grouped, ints, last_match, nearest, occurrence, pick, spread
 from npu_insight.parsers.raw.layout import Records
 from npu_insight.parsers.raw.layouts.host import HCCL_INFO
 from npu_insight.parsers.raw.layouts.host_details import MC2_COMM_INFO
@@ -134,7 +135,7 @@ class AiCpuCommunication:
     def _driven_tasks(self, drivers: Drivers) -> tuple[Ints, Ints]:
         """The tasks on the groups' streams, in order of their ends, and the driver within whose time each ended."""
         known, tasks = self._groups, self._tasks
-        record, nth = spread(np.minimum(ints(known["count"]), known.dtype["streams"].shape[0]))
+        record, nth = item_places(np.minimum(ints(known["count"]), known.dtype["streams"].shape[0]))
         streams, found = known["streams"][record, nth], [np.empty((2, 0), np.int64)]
         for (group,), rows in groups(drivers.group):
             rows = rows[np.argsort(drivers.end[rows], kind="stable")]

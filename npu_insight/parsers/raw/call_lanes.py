@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from npu_insight.arrays.keys import as_of, order_by, pick
+from npu_insight.arrays.types import Ints, Mask
 from npu_insight.parsers.raw import codes
 from npu_insight.parsers.raw.calls import Calls
 from npu_insight.parsers.raw.host import Host
-from npu_insight.parsers.raw.keys import Ints, Mask, as_of, order_by, pick
 from npu_insight.parsers.raw.text import Text
 from npu_insight.parsers.raw.tracks import CANN, Column, Flows, Slices, flows, host_process, thread_name
 

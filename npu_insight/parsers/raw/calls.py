@@ -1,15 +1,14 @@
 """The calls that the host's software stack reported, and which call encloses a record."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from npu_insight.arrays.keys import as_of, ints, last_match, occurrence, order_by, packed, pick
+from npu_insight.arrays.types import Array, Ints
 from npu_insight.parsers.raw.codes import COMMUNICATION_LEVEL
 from npu_insight.parsers.raw.dictionaries import Dictionaries
 from npu_insight.parsers.raw.folder import Folder
-from npu_insight.parsers.raw.keys import Ints, as_of, ints, last_match, occurrence, order_by, packed, pick
 from npu_insight.parsers.raw.layout import Records
 from npu_insight.parsers.raw.layouts.host import API, EVENT
 from npu_insight.parsers.raw.rows import Rows
@@ -50,13 +49,13 @@ class Nesting:
         furthest = np.maximum.accumulate(reach)
         self._widest = np.searchsorted(furthest, furthest)
 
-    def innermost(self, thread: NDArray[Any], tick: NDArray[Any]) -> Ints:
+    def innermost(self, thread: Array, tick: Array) -> Ints:
         """The latest call to begin, if it is still running; else the call round that one; else -1."""
         tick = ints(tick)
         latest = as_of([self._thread], self._begin, [thread], tick)
         return self._if_running(np.where(pick(self._end, latest) >= tick, latest, pick(self._widest, latest)), tick)
 
-    def outermost(self, thread: NDArray[Any], tick: NDArray[Any]) -> Ints:
+    def outermost(self, thread: Array, tick: Array) -> Ints:
         tick = ints(tick)
         return self._if_running(pick(self._widest, as_of([self._thread], self._begin, [thread], tick)), tick)
 
@@ -91,7 +90,7 @@ def _paired(events: Records) -> tuple[Records, Records]:
     return events[opening], events[closing]
 
 
-def _calls(records: Records, begin: NDArray[Any], end: NDArray[Any], names: Dictionaries) -> Calls:
+def _calls(records: Records, begin: Array, end: Array, names: Dictionaries) -> Calls:
     level, kind, item = ints(records["level"]), ints(records["type"]), ints(records["item"])
     type_name = Text.named(lambda both: names.type_name(*divmod(both, 1 << 32)), level << 32 | kind)
     return Calls(level, kind, ints(records["thread"]), ints(begin), ints(end), item, type_name, names.names(item))

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from npu_insight.arrays.keys import ints, last_match, pick
+from npu_insight.arrays.types import Ints
 from npu_insight.parsers.raw import codes
 from npu_insight.parsers.raw.device import Device
 from npu_insight.parsers.raw.host import Host
-from npu_insight.parsers.raw.keys import Ints, ints, last_match, pick
 from npu_insight.parsers.raw.layout import Layout, Records
 from npu_insight.parsers.raw.layouts.device_details import CCU_MISSION
 from npu_insight.parsers.raw.layouts.host_details import CCU_GROUP_INFO, CCU_WAIT_SIGNAL_INFO

@@ -4,20 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from npu_insight.arrays.grouping import starts_of_runs
+from npu_insight.arrays.keys import grouped, ints, last_match, occurrence, order_by, pick
+from npu_insight.arrays.types import Ints, Mask
 from npu_insight.parsers.raw import codes
 from npu_insight.parsers.raw.folder import Folder
 from npu_insight.parsers.raw.host import Host
-from npu_insight.parsers.raw.keys import (
-    Ints,
-    Mask,
-    grouped,
-    ints,
-    last_match,
-    occurrence,
-    order_by,
-    pick,
-    starts_of_runs,
-)
 from npu_insight.parsers.raw.layout import Layout, Records
 from npu_insight.parsers.raw.layouts.host import HCCL_INFO, HCCL_OP_INFO, NODE_BASIC_INFO
 from npu_insight.parsers.raw.rows import Rows

@@ -4,15 +4,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from npu_insight.joins import groups
+from npu_insight.arrays.grouping import groups, starts_of_runs
+from npu_insight.arrays.keys import order_by
+from npu_insight.arrays.types import Floats, Ints, Mask
 from npu_insight.parsers.raw import codes
 from npu_insight.parsers.raw.call_lanes import CallLanes
 from npu_insight.parsers.raw.communication import Transfers
 from npu_insight.parsers.raw.device import Device
 from npu_insight.parsers.raw.host import Host
-from npu_insight.parsers.raw.keys import Ints, Mask, order_by, starts_of_runs
 from npu_insight.parsers.raw.layout import Records
-from npu_insight.parsers.raw.metrics import Floats, quotient
+from npu_insight.parsers.raw.metrics import quotient
 from npu_insight.parsers.raw.tasks import Tasks
 from npu_insight.parsers.raw.text import Text
 from npu_insight.parsers.raw.tracks import COMMUNICATION, Column, Slices, Track, device_process

@@ -4,10 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from npu_insight.arrays.grouping import item_places
+from npu_insight.arrays.keys import grouped, ints, last_match, pick
+from npu_insight.arrays.types import Ints, Mask
 from npu_insight.parsers.raw import codes
 from npu_insight.parsers.raw.folder import Folder
 from npu_insight.parsers.raw.host import Host
-from npu_insight.parsers.raw.keys import Ints, Mask, grouped, ints, last_match, pick, spread
 from npu_insight.parsers.raw.layout import Records
 from npu_insight.parsers.raw.layouts.host import CAPTURE_OP_INFO, CONTEXT_ID_INFO, NODE_BASIC_INFO, TENSOR_INFO
 from npu_insight.parsers.raw.rows import Rows
@@ -49,7 +51,7 @@ class Contexts(Rows):
 def node_contexts(host: Host) -> Contexts:
     records = host.read(CONTEXT_ID_INFO)
     records = select(records, records["level"] == codes.NODE_LEVEL)
-    record, nth = spread(np.minimum(ints(records["count"]), records.dtype["contexts"].shape[0]))
+    record, nth = item_places(np.minimum(ints(records["count"]), records.dtype["contexts"].shape[0]))
     call = host.at(codes.NODE_LEVEL).owners(records)[record]
     return Contexts(call, ints(records["contexts"][record, nth]), ints(records["name"][record]))[call >= 0]
 

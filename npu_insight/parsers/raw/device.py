@@ -4,13 +4,13 @@ from functools import cached_property
 
 import numpy as np
 
+from npu_insight.arrays.types import Ints
 from npu_insight.parsers.raw import codes
 from npu_insight.parsers.raw.ai_cpu import Reports
 from npu_insight.parsers.raw.ai_cpu_communication import AiCpuCommunication
 from npu_insight.parsers.raw.communication import read_communication
 from npu_insight.parsers.raw.folder import Folder
 from npu_insight.parsers.raw.host import Host
-from npu_insight.parsers.raw.keys import Ints
 from npu_insight.parsers.raw.operators import find_operators
 from npu_insight.parsers.raw.tasks import read_tasks
 from npu_insight.parsers.raw.text import Text

@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from npu_insight.arrays.keys import ints
+from npu_insight.arrays.types import Array
 from npu_insight.parsers.raw.folder import Folder
-from npu_insight.parsers.raw.keys import ints
 from npu_insight.parsers.raw.layout import host_file
 from npu_insight.parsers.raw.slices import stream_bytes
 from npu_insight.parsers.raw.text import Text
@@ -28,7 +27,7 @@ class Dictionaries:
     def name(self, key: int) -> str:
         return self.hashes.get(key, str(key))
 
-    def names(self, keys: NDArray[Any]) -> Text:
+    def names(self, keys: Array) -> Text:
         """The text of each hash."""
         return Text.named(self.name, ints(keys).view(np.uint64))
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from npu_insight.joins import groups
+from npu_insight.arrays.grouping import groups
+from npu_insight.arrays.keys import ints, last_match
 from npu_insight.parsers.raw import codes
 from npu_insight.parsers.raw.host import Host
-from npu_insight.parsers.raw.keys import ints, last_match
 from npu_insight.parsers.raw.layout import Records
 from npu_insight.parsers.raw.layouts.host import DPU_HCCL_INFO, DPU_TRACK, TASK_TRACK
 from npu_insight.parsers.raw.metrics import quotient

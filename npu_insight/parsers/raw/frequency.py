@@ -1,11 +1,11 @@
 """The frequency of the AI cores over time."""
 
 import numpy as np
-from numpy.typing import NDArray
 
+from npu_insight.arrays.keys import ints, pick
+from npu_insight.arrays.types import Floats, Ints
 from npu_insight.parsers.raw import chips
 from npu_insight.parsers.raw.folder import Folder
-from npu_insight.parsers.raw.keys import Ints, ints, pick
 from npu_insight.parsers.raw.layouts.device import FREQUENCY, POWER_INFO
 from npu_insight.parsers.raw.slices import read, select
 from npu_insight.parsers.raw.tracks import FREQUENCY as FREQUENCY_INDEX
@@ -15,7 +15,7 @@ CORE_FREQUENCY = 0
 CHIPS_WITH_LANE = chips.A910B | {4, 7}
 
 
-def core_mhz(device: Folder, ticks: Ints) -> NDArray[np.float64]:
+def core_mhz(device: Folder, ticks: Ints) -> Floats:
     """The frequency at these ticks. One reading of 0 discredits them all, and leaves the nominal frequency."""
     changed_at, mhz = _changes(device)
     latest = np.searchsorted(changed_at, ticks, side="right") - 1 if mhz.all() else np.full(len(ticks), -1)
@@ -34,7 +34,7 @@ def frequency_counters(device: Folder) -> list[Counter]:
     return [Counter(device_process(device, "AI Core Freq", FREQUENCY_INDEX), "AI Core Freq", time, {"MHz": values})]
 
 
-def _changes(device: Folder) -> tuple[Ints, NDArray[np.float64]]:
+def _changes(device: Folder) -> tuple[Ints, Floats]:
     power = read(device, POWER_INFO)
     readings = np.concatenate(
         [

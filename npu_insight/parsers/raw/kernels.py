@@ -1,16 +1,14 @@
 """The kernel table: a device's operators and its communication operators, in order of their starts."""
 
-from typing import Any
-
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
+from npu_insight.arrays.keys import pick
+from npu_insight.arrays.types import Array
 from npu_insight.parsers.raw import chips, codes
 from npu_insight.parsers.raw.columns import Partial, arrow_table
 from npu_insight.parsers.raw.device import Device
 from npu_insight.parsers.raw.host import Host
-from npu_insight.parsers.raw.keys import pick
 from npu_insight.parsers.raw.metrics import printed
 from npu_insight.parsers.raw.pmu import read_pmu
 from npu_insight.parsers.raw.text import Text
@@ -34,7 +32,7 @@ def kernel_table(host: Host, device: Device) -> pa.Table:
     computes, task = operator >= 0, pick(operators.task, operator)
     core = about.core.pick(operator, "COMMUNICATION")
     context = pick(run.context, task, codes.NONE)
-    columns: dict[str, NDArray[Any] | Text | Partial] = {
+    columns: dict[str, Array | Text | Partial] = {
         "device_id": np.full(len(order), device.folder.device, np.int32),
         "model_id": np.where(computes, pick(operators.model, operator), pick(collectives.model, collective)),
         "stream_id": Partial(pick(run.stream, task), computes),

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from npu_insight.arrays.keys import as_of, ints, pick
+from npu_insight.arrays.types import Ints
 from npu_insight.parsers.raw import chips, codes
 from npu_insight.parsers.raw.folder import Folder
 from npu_insight.parsers.raw.host import Host
-from npu_insight.parsers.raw.keys import Ints, as_of, ints, pick
 from npu_insight.parsers.raw.layout import Records
 from npu_insight.parsers.raw.layouts.host import CAPTURE_STREAM_INFO, TASK_TRACK
 from npu_insight.parsers.raw.rows import Rows

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from npu_insight.arrays.types import Array, Mask
 from npu_insight.parsers.raw import chips
 from npu_insight.parsers.raw.folder import Folder
 
@@ -43,11 +44,11 @@ class Tag:
     mask: int | None = None
     negated: bool = False
 
-    def of(self, records: Records) -> NDArray[Any]:
+    def of(self, records: Records) -> Array:
         """Each record's tag."""
         return np.ascontiguousarray(records[self.field]) if self.mask is None else records[self.field] & self.mask
 
-    def matches(self, records: Records) -> NDArray[np.bool_]:
+    def matches(self, records: Records) -> Mask:
         """Which of the records carry this tag."""
         found, hit = self.of(records), np.zeros(len(records), bool)
         for value in self.values:

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from npu_insight.arrays.grouping import starts_of_runs
+from npu_insight.arrays.keys import ints, last_match, occurrence, order_by, pick
+from npu_insight.arrays.types import Ints
 from npu_insight.parsers.raw import chips, codes
 from npu_insight.parsers.raw.folder import Folder
 from npu_insight.parsers.raw.host import Host
-from npu_insight.parsers.raw.keys import Ints, ints, last_match, occurrence, order_by, pick, starts_of_runs
 from npu_insight.parsers.raw.layout import Records
 from npu_insight.parsers.raw.layouts.host import MSPROFTX
 from npu_insight.parsers.raw.runs import paired

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow as pa
 
-from npu_insight.joins import groups
+from npu_insight.arrays.grouping import groups
+from npu_insight.arrays.keys import ints, pick
+from npu_insight.arrays.types import Ints
 from npu_insight.parsers.allocations import pair_requests
 from npu_insight.parsers.raw import codes
 from npu_insight.parsers.raw.columns import Partial, arrow_table
 from npu_insight.parsers.raw.folder import Folder
 from npu_insight.parsers.raw.host import Host
-from npu_insight.parsers.raw.keys import Ints, ints, pick
 from npu_insight.parsers.raw.layout import Records
 from npu_insight.parsers.raw.layouts.device import NPU_MEM, NPU_MODULE_MEM
 from npu_insight.parsers.raw.layouts.host import STATIC_OP_MEM, TASK_MEMORY_INFO

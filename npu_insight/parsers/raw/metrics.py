@@ -8,10 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from npu_insight.arrays.types import Floats, Ints
 from npu_insight.parsers.raw import chips
-from npu_insight.parsers.raw.keys import Ints
 
-Floats = NDArray[np.float64]
 Weights = dict[int, float]
 """A weighted sum of events, by their codes."""
 

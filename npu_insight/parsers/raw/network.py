@@ -4,11 +4,10 @@ import re
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import NDArray
 
-from npu_insight.joins import groups
+from npu_insight.arrays.grouping import groups
+from npu_insight.arrays.types import Floats, Ints
 from npu_insight.parsers.raw.folder import Folder
-from npu_insight.parsers.raw.keys import Ints
 from npu_insight.parsers.raw.series import MEGABYTE, Series, per_second
 from npu_insight.parsers.raw.slices import stream_bytes
 
@@ -31,7 +30,7 @@ def traffic(device: Folder) -> Iterator[Series]:
         yield _from_totals(f"NetDev {name}", time, values[:, columns])
 
 
-def _from_totals(name: str, time: Ints, totals: NDArray[np.float64]) -> Series:
+def _from_totals(name: str, time: Ints, totals: Floats) -> Series:
     """Rates from running totals of bytes sent and received. An interval in which one was reset has none."""
     amounts = np.diff(totals, axis=0, prepend=totals[:1]) / MEGABYTE
     name, time, rates = per_second(name, time, {"Tx(MB/s)": amounts[:, 0], "Rx(MB/s)": amounts[:, 1]})
@@ -39,7 +38,7 @@ def _from_totals(name: str, time: Ints, totals: NDArray[np.float64]) -> Series:
     return Series(name, time[sound], {side: values[sound] for side, values in rates.items()})
 
 
-def _samples(device: Folder, kind: str, width: int, optional: int = 0) -> tuple[Ints, NDArray[np.float64]]:
+def _samples(device: Folder, kind: str, width: int, optional: int = 0) -> tuple[Ints, Floats]:
     """Each line's time and numbers. A line that starts with a letter is a heading."""
     stream = f"{kind}.data.{device.device}"
     if stream not in device.streams:

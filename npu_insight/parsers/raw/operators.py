@@ -4,6 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from npu_insight.arrays.keys import ints, is_sorted, last_match, pick
+from npu_insight.arrays.types import Ints, Mask
 from npu_insight.parsers.raw import chips, codes
 from npu_insight.parsers.raw.descriptions import (
     Descriptions,
@@ -14,7 +16,6 @@ from npu_insight.parsers.raw.descriptions import (
 )
 from npu_insight.parsers.raw.folder import Folder
 from npu_insight.parsers.raw.host import Host
-from npu_insight.parsers.raw.keys import Ints, Mask, ints, is_sorted, last_match, pick
 from npu_insight.parsers.raw.layouts.device import BLOCK_COUNT
 from npu_insight.parsers.raw.rows import Rows
 from npu_insight.parsers.raw.slices import read

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from npu_insight.arrays.arrow import to_numpy
 from npu_insight.parsers.base import Context, Job
 from npu_insight.parsers.raw.capture import Capture
 from npu_insight.parsers.raw.folder import Folder
@@ -15,7 +16,6 @@ from npu_insight.process import give_back_memory
 from npu_insight.storage.table import Table
 from npu_insight.storage.tables.kernels import KERNELS
 from npu_insight.storage.tables.memory import STATIC_MEMORY
-from npu_insight.storage.timeline.columns import to_numpy
 from npu_insight.storage.writer import StoreWriter
 
 

@@ -2,20 +2,20 @@
 
 import re
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from npu_insight.arrays.keys import as_of, ints, last_match, occurrence, pick
+from npu_insight.arrays.types import Array, Floats, Ints, Mask
 from npu_insight.errors import InputError
 from npu_insight.parsers.raw import chips, codes
 from npu_insight.parsers.raw.folder import Folder
 from npu_insight.parsers.raw.frequency import core_mhz
 from npu_insight.parsers.raw.host import Host
-from npu_insight.parsers.raw.keys import Ints, Mask, as_of, ints, last_match, occurrence, pick
 from npu_insight.parsers.raw.layout import Records
 from npu_insight.parsers.raw.layouts.device import BLOCK_PMU, CORE_PMU, TASK_PMU, TASK_PMU_950, VECTOR_PMU
-from npu_insight.parsers.raw.metrics import Counts, Floats, metrics, printed, quotient
+from npu_insight.parsers.raw.metrics import Counts, metrics, printed, quotient
 from npu_insight.parsers.raw.operators import Operators
 from npu_insight.parsers.raw.slices import read, read_kinds, select
 from npu_insight.parsers.raw.task_ids import STREAM_MASK, unpack_ids
@@ -34,7 +34,7 @@ NOT_ON_310B = re.compile(r"vec_(?!exe)|(ub_read|ub_write|l0c_write)_bw\(")
 class Pmu:
     """Columns with a row per operator, under the vendor's names. Only the `measured` rows have values."""
 
-    columns: dict[str, NDArray[Any]]
+    columns: dict[str, Array]
     measured: Mask
 
 
@@ -178,12 +178,12 @@ def _metrics(device: Folder, side: Side, prefix: str) -> dict[str, Floats]:
     return columns
 
 
-def _one_core(device: Folder, side: Side) -> dict[str, NDArray[Any]]:
+def _one_core(device: Folder, side: Side) -> dict[str, Array]:
     found = {name: values for name, values in _metrics(device, side, "ai_core").items() if not name.startswith("l2_")}
     return {"aicore_time(us)": side.time_us, "total_cycles": side.cycles, **found}
 
 
-def _two_cores(device: Folder, cube: Side, vector: Side) -> dict[str, NDArray[Any]]:
+def _two_cores(device: Folder, cube: Side, vector: Side) -> dict[str, Array]:
     on_cube, on_vector = _metrics(device, cube, "ai_core"), _metrics(device, vector, "aiv")
     return {
         "aicore_time(us)": cube.time_us,
@@ -195,7 +195,7 @@ def _two_cores(device: Folder, cube: Side, vector: Side) -> dict[str, NDArray[An
     }
 
 
-def _bounds(device: Folder, columns: dict[str, NDArray[Any]], duration: NDArray[Any]) -> dict[str, Floats]:
+def _bounds(device: Folder, columns: dict[str, Array], duration: Array) -> dict[str, Floats]:
     """What limits each operator. Like the vendor's, these start from the ratios as they are printed."""
     bounds = {}
     for suffix in "_ratio", "_exe_ratio":

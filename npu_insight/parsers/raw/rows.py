@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from npu_insight.parsers.raw.keys import Ints, Mask
+from npu_insight.arrays.types import Ints, Mask
 from npu_insight.parsers.raw.text import Text
 
 

@@ -1,15 +1,14 @@
 """When tasks ran, from the start and end records in a device's logs."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from npu_insight.arrays.keys import Key, ints, is_sorted, order_by, packed
+from npu_insight.arrays.types import Array, Ints, Mask
 from npu_insight.parsers.raw import chips, codes
 from npu_insight.parsers.raw.folder import Folder
 from npu_insight.parsers.raw.host import Host
-from npu_insight.parsers.raw.keys import Ints, Key, Mask, ints, is_sorted, order_by, packed
 from npu_insight.parsers.raw.layout import Records
 from npu_insight.parsers.raw.layouts.device import HWTS_LOG, SUBTASK_LOG, TASK_LOG, TASK_LOG_950, TASK_STATE
 from npu_insight.parsers.raw.rows import Rows
@@ -52,7 +51,7 @@ def read_runs(host: Host, device: Folder) -> Runs:
     return runs if is_sorted(runs.begin) else runs[np.argsort(runs.begin, kind="stable")]
 
 
-def paired(key: Key, tick: NDArray[Any], is_end: Mask) -> tuple[Ints, Ints]:
+def paired(key: Key, tick: Array, is_end: Mask) -> tuple[Ints, Ints]:
     """The rows of starts and of their ends: an end belongs to the start just before it that has its key."""
     (keys,) = packed(key)
     order = order_by(keys, tick, is_end)
@@ -63,7 +62,7 @@ def paired(key: Key, tick: NDArray[Any], is_end: Mask) -> tuple[Ints, Ints]:
     return starts[in_file_order], ends[in_file_order]
 
 
-def _runs(device: Folder, key: Key, tick: NDArray[Any], is_end: Mask, kind: Text) -> Runs:
+def _runs(device: Folder, key: Key, tick: Array, is_end: Mask, kind: Text) -> Runs:
     """`key` is the stream and the task id; then, for subtasks, the context and the thread."""
     tick = ints(tick)
     starts, ends = paired(key, tick, is_end)

@@ -1,15 +1,14 @@
 """Hardware counters that a device samples over time, as counter lanes. A megabyte is 2**20 bytes."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from npu_insight.joins import groups
+from npu_insight.arrays.grouping import groups
+from npu_insight.arrays.keys import ints
+from npu_insight.arrays.types import Array, Ints, Mask
 from npu_insight.parsers.raw import chips, network
 from npu_insight.parsers.raw.folder import Folder
-from npu_insight.parsers.raw.keys import Ints, ints
 from npu_insight.parsers.raw.layout import Records
 from npu_insight.parsers.raw.layouts import sampled as layouts
 from npu_insight.parsers.raw.series import MEGABYTE, Series, per_second
@@ -49,7 +48,7 @@ def _stamped(device: Folder, records: Records) -> Ints:
     return device.sample_clock.wall(records["time_us"]) if "time_us" in names else ints(records["time"])
 
 
-def _units(device: Folder, records: Records, *keys: NDArray[Any]) -> Iterator[tuple[tuple[int, ...], Ints, Records]]:
+def _units(device: Folder, records: Records, *keys: Array) -> Iterator[tuple[tuple[int, ...], Ints, Records]]:
     """The samples of each unit, in order of time."""
     time = _stamped(device, records)
     for key, rows in groups(*keys):
@@ -57,13 +56,13 @@ def _units(device: Folder, records: Records, *keys: NDArray[Any]) -> Iterator[tu
         yield key, time[rows], records[rows]
 
 
-def _totals(time: Ints, counts: NDArray[Any], *masks: NDArray[np.bool_]) -> tuple[Ints, list[NDArray[Any]]]:
+def _totals(time: Ints, counts: Array, *masks: Mask) -> tuple[Ints, list[Array]]:
     """Each moment, and for each mask the sum of its counts at that moment."""
     moments, moment = np.unique(time, return_inverse=True)
     return moments, [np.bincount(moment, counts.astype(np.float64) * mask) for mask in masks]
 
 
-def _die(records: Records) -> NDArray[Any]:
+def _die(records: Records) -> Array:
     return ints(records["word"] >> 10)
 
 

@@ -1,11 +1,10 @@
 """Sampled values, before they are given a place on the timeline."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from npu_insight.parsers.raw.keys import Ints
+from npu_insight.arrays.types import Array, Ints
 
 MEGABYTE = 2**20
 
@@ -15,10 +14,10 @@ class Series(NamedTuple):
 
     name: str
     time: Ints
-    values: dict[str, NDArray[Any]]
+    values: dict[str, Array]
 
 
-def per_second(name: str, time: Ints, amounts: dict[str, NDArray[Any]]) -> Series:
+def per_second(name: str, time: Ints, amounts: dict[str, Array]) -> Series:
     """Rates, from the amounts counted since the sample before. The first sample has no such interval."""
     seconds = np.diff(time) / 1e9
     later = np.flatnonzero(seconds > 0)

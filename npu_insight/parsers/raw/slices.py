@@ -5,13 +5,12 @@ from itertools import groupby
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
+from npu_insight.arrays.keys import distinct
+from npu_insight.arrays.types import Bytes, Mask
 from npu_insight.parsers.raw.folder import Folder
-from npu_insight.parsers.raw.keys import distinct
 from npu_insight.parsers.raw.layout import Layout, Magic, Records
 
-Bytes = NDArray[np.uint8]
 PROBED_RECORDS = 64
 
 
@@ -38,7 +37,7 @@ def read_kinds(folder: Folder, layouts: Sequence[Layout], stream: str | None = N
     return kinds
 
 
-def select(records: Records, keep: NDArray[np.bool_]) -> Records:
+def select(records: Records, keep: Mask) -> Records:
     """`records[keep]`, copying whole records instead of one field after another."""
     if keep.all():
         return records
@@ -113,9 +112,9 @@ def _first_record(data: Bytes, size: int, magic: Magic | None, *, aged: bool) ->
     return max([*likely, *range(min(size, len(data)))], key=soundness)
 
 
-def _has_magic(data: Bytes, size: int, magic: Magic) -> NDArray[np.bool_]:
+def _has_magic(data: Bytes, size: int, magic: Magic) -> Mask:
     rows = data[: len(data) // size * size].reshape(-1, size)
-    found: NDArray[np.bool_] = rows[:, magic.offset : magic.offset + 2].view("<u2")[:, 0] == magic.value
+    found: Mask = rows[:, magic.offset : magic.offset + 2].view("<u2")[:, 0] == magic.value
     return found
 
 

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from npu_insight.arrays.keys import as_of, ints, occurrence, order_by, pick
+from npu_insight.arrays.types import Ints, Mask
 from npu_insight.parsers.raw.folder import Folder
-from npu_insight.parsers.raw.keys import Ints, Mask, as_of, ints, occurrence, order_by, pick
 from npu_insight.parsers.raw.layout import Records
 from npu_insight.parsers.raw.layouts.device import STEP_TRACE, STEP_TRACE_950
 from npu_insight.parsers.raw.runs import paired

@@ -1,14 +1,12 @@
 """Stream and task ids: unpacking them, and telling apart the tasks whose 16-bit ids repeat."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
+from npu_insight.arrays.keys import ints, packed
+from npu_insight.arrays.types import Array, Ints, Mask
 from npu_insight.parsers.raw import chips
 from npu_insight.parsers.raw.folder import Folder
 from npu_insight.parsers.raw.host import Host
-from npu_insight.parsers.raw.keys import Ints, Mask, ints, packed
 from npu_insight.parsers.raw.layout import Records
 from npu_insight.parsers.raw.layouts.device import TASK_FLIP
 from npu_insight.parsers.raw.slices import read
@@ -36,7 +34,7 @@ def unpack_ids(
     return np.where(swapped, task, stream) & STREAM_MASK, task_id
 
 
-def batches(folder: Folder, stream: Ints, task: Ints, tick: NDArray[Any], flips: Records) -> Ints:
+def batches(folder: Folder, stream: Ints, task: Ints, tick: Array, flips: Records) -> Ints:
     """How many times each task's stream had wrapped its ids, or been destroyed, when the task came."""
     if not (len(flips) and folder.has_flips and folder.chip not in chips.A950):
         return np.zeros(len(task), np.int64)
@@ -53,5 +51,5 @@ def batches(folder: Folder, stream: Ints, task: Ints, tick: NDArray[Any], flips:
     return batch
 
 
-def device_batches(device: Folder, stream: Ints, task: Ints, tick: NDArray[Any]) -> Ints:
+def device_batches(device: Folder, stream: Ints, task: Ints, tick: Array) -> Ints:
     return batches(device, stream, task, tick, read(device, TASK_FLIP))

@@ -4,12 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from npu_insight.intervals import Intervals, overlap
+from npu_insight.arrays.grouping import item_places
+from npu_insight.arrays.intervals import Intervals, overlap
+from npu_insight.arrays.keys import ints, last_match, pick
+from npu_insight.arrays.types import Ints
 from npu_insight.parsers.raw import chips, codes
 from npu_insight.parsers.raw.call_lanes import CallLanes
 from npu_insight.parsers.raw.device import Device
 from npu_insight.parsers.raw.host import Host
-from npu_insight.parsers.raw.keys import Ints, ints, last_match, pick, spread
 from npu_insight.parsers.raw.layouts.host import LOGIC_STREAM_INFO, MEMCPY_INFO
 from npu_insight.parsers.raw.metrics import quotient
 from npu_insight.parsers.raw.tasks import Tasks
@@ -93,7 +95,7 @@ def logical_streams(host: Host, stream: Ints) -> Ints:
     if host.folder.chip in chips.A950:
         return stream
     records = host.read(LOGIC_STREAM_INFO)
-    record, nth = spread(np.minimum(ints(records["count"]), records.dtype["streams"].shape[0]))
+    record, nth = item_places(np.minimum(ints(records["count"]), records.dtype["streams"].shape[0]))
     row = last_match([records["streams"][record, nth]], [stream])
     return np.where(row >= 0, pick(ints(records["logical"][record]), row), stream)
 

@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from npu_insight.arrays.grouping import starts_of_runs
+from npu_insight.arrays.keys import as_of, ints, order_by, pick
 from npu_insight.parsers.raw import codes
 from npu_insight.parsers.raw.device import Device
 from npu_insight.parsers.raw.folder import Folder
 from npu_insight.parsers.raw.host import Host
-from npu_insight.parsers.raw.keys import as_of, ints, order_by, pick, starts_of_runs
 from npu_insight.parsers.raw.layouts.device import BLOCK_PMU_950
 from npu_insight.parsers.raw.layouts.device_details import FUSION_TASK
 from npu_insight.parsers.raw.runs import paired

@@ -3,13 +3,13 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
+from npu_insight.arrays.keys import last_match, nth_match, occurrence, pick
+from npu_insight.arrays.types import Floats, Ints, Mask
 from npu_insight.parsers.raw import chips, codes
 from npu_insight.parsers.raw.ai_cpu import Reports
 from npu_insight.parsers.raw.folder import Folder
 from npu_insight.parsers.raw.host import Host
-from npu_insight.parsers.raw.keys import Ints, Mask, last_match, nth_match, occurrence, pick
 from npu_insight.parsers.raw.launches import Launches, read_launches
 from npu_insight.parsers.raw.rows import Rows
 from npu_insight.parsers.raw.runs import Runs, read_runs
@@ -28,7 +28,7 @@ class Tasks(Rows):
     start: Ints
     """In Unix ns, like `end`."""
     end: Ints
-    span: NDArray[np.float64]
+    span: Floats
     """The duration in ns, before times were cut to whole ns."""
     has_subtasks: Mask
 

@@ -6,13 +6,14 @@ from itertools import takewhile
 import numpy as np
 import pyarrow as pa
 
+from npu_insight.arrays.arrow import to_numpy
+from npu_insight.arrays.keys import ints
+from npu_insight.arrays.types import Ints
 from npu_insight.parsers.raw import codes
-from npu_insight.parsers.raw.keys import Ints, ints
 from npu_insight.parsers.raw.layout import Records
 from npu_insight.parsers.raw.layouts.host import TENSOR
 from npu_insight.parsers.raw.rows import Rows
 from npu_insight.parsers.raw.text import Text
-from npu_insight.storage.timeline.columns import to_numpy
 
 WORDS = TENSOR.itemsize // 4
 

@@ -2,22 +2,21 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
+from npu_insight.arrays.arrow import to_coded
+from npu_insight.arrays.keys import distinct, grouped, pick
+from npu_insight.arrays.types import Array, Codes, Ints, Mask
 from npu_insight.parsers.raw.codes import NOT_AVAILABLE
-from npu_insight.parsers.raw.keys import Ints, Mask, distinct, grouped, pick
-from npu_insight.storage.timeline.columns import to_coded
 
 
 @dataclass(frozen=True)
 class Text:
     """Row `i` is `values[codes[i]]`. Values may repeat."""
 
-    codes: NDArray[np.int32]
+    codes: Codes
     values: list[str]
 
     @classmethod
@@ -29,7 +28,7 @@ class Text:
         return cls(np.zeros(rows, np.int32), [text])
 
     @classmethod
-    def named(cls, name: Callable[..., str], *keys: NDArray[Any]) -> "Text":
+    def named(cls, name: Callable[..., str], *keys: Array) -> "Text":
         """`name(*key)` for each row of the key columns."""
         if len(keys) == 1:
             found, codes = distinct(np.ascontiguousarray(keys[0]))
@@ -38,7 +37,7 @@ class Text:
         return cls(group.astype(np.int32), list(map(name, *(key[first].tolist() for key in keys))))
 
     @classmethod
-    def coded(cls, table: Mapping[int, str], codes: NDArray[Any]) -> "Text":
+    def coded(cls, table: Mapping[int, str], codes: Array) -> "Text":
         """Each code's name in a table; a code that it lacks is shown as its number."""
         return cls.named(lambda code: table.get(code, str(code)), codes)
 

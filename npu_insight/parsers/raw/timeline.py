@@ -4,12 +4,11 @@ from collections.abc import Iterable
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from numpy.typing import NDArray
 
+from npu_insight.arrays.types import Codes, Ints
 from npu_insight.parsers.lanes import LaneBook
 from npu_insight.parsers.raw import codes, tracks
 from npu_insight.parsers.raw.columns import arrow_table
-from npu_insight.parsers.raw.keys import Ints
 from npu_insight.parsers.raw.text import Text
 from npu_insight.storage.timeline.args import ArgsWriter
 from npu_insight.storage.timeline.model import Ends, Flows, Samples, Slices
@@ -72,7 +71,7 @@ class Timeline:
             return np.full(len(slices), -1)
         return self._args.add_table(arrow_table(slices.args), quoted=list(slices.args))
 
-    def _codes(self, text: Text) -> NDArray[np.int32]:
+    def _codes(self, text: Text) -> Codes:
         text, first = text.compact(), len(self._names)
         self._names += text.values
         return text.codes + np.int32(first)

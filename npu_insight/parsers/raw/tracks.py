@@ -2,13 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from npu_insight.arrays.grouping import starts_of_runs
+from npu_insight.arrays.types import Array, Ints
 from npu_insight.parsers.raw.folder import Folder
-from npu_insight.parsers.raw.keys import Ints, starts_of_runs
 from npu_insight.parsers.raw.text import Text
 
 HOST_SLOT = 31
@@ -17,7 +16,7 @@ HOST_SLOT = 31
 MARKS, CANN, DPU = 6, 7, 8
 CCU, FUSION, HARDWARE, FREQUENCY, COMMUNICATION, MEMORY, OVERLAP, BLOCKS = 12, 13, 14, 15, 17, 20, 30, 31
 
-Column = NDArray[Any] | Text
+Column = Array | Text
 
 
 @dataclass(frozen=True)
@@ -91,7 +90,7 @@ class Counter:
     process: Process
     name: str
     time: Ints
-    series: dict[str, NDArray[Any]]
+    series: dict[str, Array]
 
     def __len__(self) -> int:
         return len(self.time)

@@ -3,8 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from npu_insight.arrays.grouping import item_places
+from npu_insight.arrays.keys import ints
+from npu_insight.arrays.types import Ints
 from npu_insight.parsers.raw.folder import Folder
-from npu_insight.parsers.raw.keys import Ints, ints, spread
 from npu_insight.parsers.raw.layout import HOST_MAGIC, Records
 from npu_insight.parsers.raw.layouts.host import CAPTURE_OP_HEAD, TENSOR
 from npu_insight.parsers.raw.slices import stream_bytes
@@ -27,7 +29,7 @@ def read_captured_operators(host: Folder) -> tuple[Records, Records]:
         old = size == OLD_HEAD_WORDS
         head[old, -2:] = head[old, OLD_HEAD_WORDS - 2 : OLD_HEAD_WORDS]
         head[old, OLD_HEAD_WORDS - 2 : -2] = 0
-        record, nth = spread(count)
+        record, nth = item_places(count)
         heads.append(head)
         tensors.append(words[((first + size)[record] + nth * TENSOR_WORDS)[:, None] + np.arange(TENSOR_WORDS)])
     return np.concatenate(heads).ravel().view(CAPTURE_OP_HEAD.dtype), np.concatenate(tensors).ravel().view(TENSOR)

@@ -11,16 +11,15 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
-from npu_insight.joins import groups
+from npu_insight.arrays.grouping import groups, order_by_code
+from npu_insight.arrays.types import Codes, Ints, Mask
 from npu_insight.parsers.trace.counters import Counter, CounterValues
 from npu_insight.parsers.trace.events import DAMAGED, Event, Scalar
 from npu_insight.parsers.trace.rows import PHASES, POINT, SLICE, Phase, Records, id_numbers
 from npu_insight.parsers.trace.times import Times, pack, read_times
 from npu_insight.storage.health import Health
 from npu_insight.storage.timeline.args import BLOCK_SHIFT, pack_texts
-from npu_insight.storage.timeline.columns import Codes, Ints, order_by_code
 
 T = TypeVar("T")
 
@@ -60,7 +59,7 @@ def _text(value: Scalar) -> str:
     return "" if value is None else str(value)
 
 
-def _where(events: list[Event], chosen: NDArray[np.bool_]) -> list[Event]:
+def _where(events: list[Event], chosen: Mask) -> list[Event]:
     count = np.count_nonzero(chosen)
     return events if count == len(events) else list(itertools.compress(events, chosen.tobytes())) if count else []
 

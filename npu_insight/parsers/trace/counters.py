@@ -10,9 +10,10 @@ import msgspec
 import numpy as np
 from msgspec import Raw
 
+from npu_insight.arrays.grouping import spread
+from npu_insight.arrays.types import Ints
 from npu_insight.parsers.trace.times import count_decimals, pack
 from npu_insight.storage.health import Health
-from npu_insight.storage.timeline.columns import Ints, spread
 from npu_insight.storage.timeline.model import Samples
 
 MAX_SERIES = 256

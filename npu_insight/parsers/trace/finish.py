@@ -3,16 +3,17 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from npu_insight.joins import groups, lookup, take
+from npu_insight.arrays.arrow import to_coded
+from npu_insight.arrays.grouping import groups, order_by_code
+from npu_insight.arrays.joins import lookup, take
+from npu_insight.arrays.types import Codes, Ints, Mask
 from npu_insight.parsers.base import Context
 from npu_insight.parsers.trace.gather import Gathered, Spill
 from npu_insight.parsers.trace.pairing import link_flows, match_ends, pair_codes
 from npu_insight.parsers.trace.rows import NO_ID, SLICE, Phase, Records
 from npu_insight.storage.health import Health
 from npu_insight.storage.timeline.arrange import Arranged, arrange
-from npu_insight.storage.timeline.columns import Codes, Ints, order_by_code, to_coded
 from npu_insight.storage.timeline.model import Slices
 from npu_insight.storage.timeline.packing import Packed, pack_lanes
 from npu_insight.storage.timeline.writer import Bound, TimelineWriter
@@ -112,7 +113,7 @@ def _rows_by_batch(batch: Ints, count: int) -> list[Ints]:
     return np.split(order_by_code(batch + 1), np.bincount(batch + 1, minlength=count + 1).cumsum()[:-1])[1:]
 
 
-def _stretches(spills: list[Spill], lanes: NDArray[np.bool_]) -> list[Spill]:
+def _stretches(spills: list[Spill], lanes: Mask) -> list[Spill]:
     return [
         spill._replace(lane=spill.lane[chosen], first=spill.first[chosen], slices=spill.slices[chosen])
         for spill in spills

@@ -7,13 +7,13 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
+from npu_insight.arrays.types import Codes, Ints
 from npu_insight.parsers.lanes import LaneBook
 from npu_insight.parsers.trace.collect import Collected, numbering
 from npu_insight.parsers.trace.counters import Counter, join_counter
 from npu_insight.parsers.trace.events import DAMAGED, Scalar
 from npu_insight.parsers.trace.rows import NO_ID, POINT, Phase, Records
 from npu_insight.storage.timeline.args import BLOCK_SHIFT, ArgsWriter
-from npu_insight.storage.timeline.columns import Codes, Ints
 from npu_insight.storage.timeline.model import Samples
 from npu_insight.storage.writer import StoreWriter
 

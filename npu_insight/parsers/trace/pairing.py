@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from npu_insight.joins import lookup
+from npu_insight.arrays.grouping import run_bounds, spread
+from npu_insight.arrays.joins import lookup
+from npu_insight.arrays.types import Codes, Ints
 from npu_insight.parsers.trace.rows import NO_ID, Phase, Records
-from npu_insight.storage.timeline.columns import Codes, Ints, run_bounds, spread
 
 
 def match_ends(marks: Records, thread: Codes, by_id: bool) -> Ints:

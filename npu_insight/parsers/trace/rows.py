@@ -3,15 +3,13 @@
 import enum
 import hashlib
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from npu_insight.arrays.types import Array, Ints
 from npu_insight.parsers.trace.events import Scalar
-from npu_insight.storage.timeline.columns import Ints
 
-Records = NDArray[Any]
+Records = Array
 
 
 class Phase(enum.IntEnum):

@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 from decimal import ROUND_FLOOR, Decimal
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from msgspec import Raw
-from numpy.typing import NDArray
 
-from npu_insight.storage.timeline.columns import Ints
+from npu_insight.arrays.types import Array, Bytes, Ints, Mask
 
 #: Parts of a nanosecond that eight decimals of a microsecond resolve.
 _PARTS = 100_000
@@ -26,7 +25,7 @@ class Times(NamedTuple):
 
     whole: Ints
     parts: Ints
-    valid: NDArray[np.bool_]
+    valid: Mask
 
     def rounded(self) -> Ints:
         """To the nearest nanosecond, halves upwards."""
@@ -67,7 +66,7 @@ def read_times(packed: Sequence[bytes]) -> Times:
     return times
 
 
-def _locate(packed: Sequence[bytes]) -> tuple[bytes, Ints, Ints, Ints, NDArray[np.bool_]]:
+def _locate(packed: Sequence[bytes]) -> tuple[bytes, Ints, Ints, Ints, Mask]:
     """One padded text; where each value in it starts, has its point and stops; and which are unusual."""
     text = b"\0".join([_PAD, *packed, _PAD])
     chars = np.frombuffer(text, np.uint8)
@@ -78,7 +77,7 @@ def _locate(packed: Sequence[bytes]) -> tuple[bytes, Ints, Ints, Ints, NDArray[n
     return text, first, point, stop, unusual
 
 
-def _find_points(chars: NDArray[np.uint8], stop: Ints) -> tuple[Ints, NDArray[np.bool_]]:
+def _find_points(chars: Bytes, stop: Ints) -> tuple[Ints, Mask]:
     """Where each value's whole part ends, and which values hold more than digits and one point."""
     is_point = chars == ord(".")
     points = np.flatnonzero(is_point)
@@ -95,7 +94,7 @@ def _find_points(chars: NDArray[np.uint8], stop: Ints) -> tuple[Ints, NDArray[np
     return point, unusual
 
 
-def _eight_digits(word: NDArray[Any]) -> Ints:
+def _eight_digits(word: Array) -> Ints:
     """The number spelt by the eight digit values in each word: pairs, then fours, then all."""
     word = (word * 10 + (word >> 8)) & 0x00FF00FF00FF00FF
     word = (word * 100 + (word >> 16)) & 0x0000FFFF0000FFFF

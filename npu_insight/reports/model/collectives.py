@@ -9,11 +9,10 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from npu_insight.analysis.comparison import group_codes
-from npu_insight.analysis.paging import sort_keys
-from npu_insight.analysis.views.texts import matches, pick
-from npu_insight.storage.timeline.columns import to_arrow
-from npu_insight.storage.timeline.slices import Ints
+from npu_insight.arrays.arrow import to_arrow
+from npu_insight.arrays.grouping import group_codes
+from npu_insight.arrays.texts import matches, pick, sort_keys
+from npu_insight.arrays.types import Array
 
 _POINT_TO_POINT = "(?i)send|receive|recv"
 
@@ -30,7 +29,7 @@ class Waiting(NamedTuple):
     """The mean wait of the other ranks, summed over those."""
 
 
-def identities(collectives: pa.Table, groups: list[str]) -> tuple[Ints, Ints]:
+def identities(collectives: pa.Table, groups: list[str]) -> tuple[Array, Array]:
     """A sorted key for each collective, equal on all its ranks, and its duration.
 
     The key stands for its group, its name, and how often that name came before.
@@ -53,12 +52,12 @@ class Ledger:
     """Takes in ranks one by one. It keeps a row for each collective, not for each rank's part in it."""
 
     def __init__(self) -> None:
-        self._keys: Ints = np.empty(0, np.int64)
-        self._rows: Ints = np.empty((4, 0), np.int64)
+        self._keys: Array = np.empty(0, np.int64)
+        self._rows: Array = np.empty((4, 0), np.int64)
         self._memberships: dict[bytes, bytes] = {}
         self._ranks: list[tuple[bytes, int]] = []
 
-    def add(self, keys: Ints, durations: Ints) -> None:
+    def add(self, keys: Array, durations: Array) -> None:
         if len(new := np.setdiff1d(keys, self._keys, assume_unique=True)):
             places = self._keys.searchsorted(new)
             self._keys, self._rows = np.insert(self._keys, places, new), np.insert(self._rows, places, 0, axis=1)

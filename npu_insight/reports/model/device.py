@@ -9,22 +9,22 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from npu_insight.analysis.advice.kernels import on_ai_cpu
-from npu_insight.analysis.comparison import group_codes
 from npu_insight.analysis.devices import on_device
 from npu_insight.analysis.operators import BY_SHAPE, BY_TYPE, longest_rows, totals
-from npu_insight.analysis.paging import one_of, sort_keys
 from npu_insight.analysis.views.breakdown import DeviceTime
 from npu_insight.analysis.views.communication import WAIT, time_inside
-from npu_insight.analysis.views.texts import matches, pick
+from npu_insight.arrays.arrow import to_arrow, to_coded, to_table
+from npu_insight.arrays.grouping import group_codes
+from npu_insight.arrays.intervals import Intervals, overlap, union
+from npu_insight.arrays.texts import matches, one_of, pick, sort_keys
+from npu_insight.arrays.types import Array
 from npu_insight.importing.card import Card
-from npu_insight.intervals import Intervals, overlap, union
 from npu_insight.queries.breakdown import communication_groups, device_states
 from npu_insight.queries.events import threads, timeline_of
 from npu_insight.queries.kernels import ABSENT
 from npu_insight.storage.tables.kernels import KERNELS
 from npu_insight.storage.tables.timeline import Layer
-from npu_insight.storage.timeline.columns import to_arrow, to_coded, to_table
-from npu_insight.storage.timeline.slices import Ints, Slices
+from npu_insight.storage.timeline.slices import Slices
 
 LISTED = 20
 """How many of the longest gaps, collectives and the like are looked at."""
@@ -69,7 +69,7 @@ class Device:
 
     @property
     def time(self) -> DeviceTime:
-        return DeviceTime(length(self.computing), length(self.exposed), length(self.idle))
+        return DeviceTime(self.computing.length, self.exposed.length, self.idle.length)
 
     @property
     def span(self) -> tuple[int, int] | None:
@@ -88,10 +88,6 @@ class Device:
 
     def rows(self, *, communication: bool) -> pa.Table:
         return self.kernels.filter(to_arrow(np.asarray(self.kernels["communication"], bool) == communication))
-
-
-def length(stretches: Intervals) -> int:
-    return int((stretches.ends - stretches.starts).sum())
 
 
 async def read_device(card: Card) -> Device:
@@ -166,7 +162,7 @@ def _operators(kernels: pa.Table, keys: tuple[str, ...], limit: int | None = Non
     return found
 
 
-def _pipe_times(kernels: pa.Table, codes: Ints, duration: Ints) -> list[tuple[str, Ints]]:
+def _pipe_times(kernels: pa.Table, codes: Array, duration: Array) -> list[tuple[str, Array]]:
     """For each pipe, its active share of each kernel, weighted by duration and summed by group."""
     return [
         (_PIPES.get(match[1], match[1].upper()), np.bincount(codes, duration * np.nan_to_num(sort_keys(kernels[name]))))

@@ -9,7 +9,7 @@ from npu_insight.queries.members import rank_number
 from npu_insight.reports.changes import Differences, labels, side_by_side, time_changes
 from npu_insight.reports.document import AnyBlock, Axis, Change, Field, Metric, Plot, Series
 from npu_insight.reports.layout import listed, sections
-from npu_insight.reports.model.device import LISTED, by_shape, by_type, length, read_device
+from npu_insight.reports.model.device import LISTED, by_shape, by_type, read_device
 from npu_insight.reports.model.host import Host
 from npu_insight.reports.model.memory import Memory, read_memory
 from npu_insight.reports.model.report import STATES
@@ -40,7 +40,7 @@ class Totals:
         types = by_type(computing)
         self.ranks += 1
         self.steps = max(self.steps, len(await (await Host.of(card)).steps(device)))
-        time = device.time._replace(free=length(device.gaps))
+        time = device.time._replace(free=device.gaps.length)
         self.duration = max(self.duration, sum(time))
         self.memory = max(memory, self.memory, key=lambda each: each.allocated or 0)
         _add(self.states, zip(STATES, time, strict=True))

@@ -6,13 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from npu_insight.analysis.advice.rules import Rule
-from npu_insight.analysis.paging import sort_keys
 from npu_insight.analysis.views.breakdown import DeviceTime
-from npu_insight.analysis.views.texts import pick
 from npu_insight.analysis.views.window import ALWAYS
+from npu_insight.arrays.grouping import groups
+from npu_insight.arrays.intervals import union
+from npu_insight.arrays.texts import pick, sort_keys
 from npu_insight.importing.card import Card
-from npu_insight.intervals import union
-from npu_insight.joins import groups
 from npu_insight.queries import advice
 from npu_insight.queries.system import Frequency, core_frequency
 from npu_insight.reports.model.device import (
@@ -22,7 +21,6 @@ from npu_insight.reports.model.device import (
     ai_cpu_types,
     by_shape,
     by_type,
-    length,
     longest_collectives,
 )
 from npu_insight.reports.model.host import Blocker, Call, Gap, Host, Step
@@ -105,7 +103,7 @@ async def read_facts(card: Card, device: Device) -> ModelFacts:
         time=device.time,
         span=last - first,
         origin=first,
-        gap_time=length(gaps),
+        gap_time=gaps.length,
         gap_count=len(gaps.starts),
         calls=await host.busiest_calls(),
         gaps=await host.longest_gaps(gaps),
@@ -113,7 +111,7 @@ async def read_facts(card: Card, device: Device) -> ModelFacts:
         types=by_type(computing),
         shapes=by_shape(computing),
         ai_cpu=ai_cpu_types(computing),
-        communication_time=length(union(begun, begun + sort_keys(talking["duration"]))),
+        communication_time=union(begun, begun + sort_keys(talking["duration"])).length,
         communication=by_type(talking),
         collectives=await longest_collectives(card, device),
         blockers=await host.blockers(),

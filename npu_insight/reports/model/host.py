@@ -7,16 +7,18 @@ import numpy as np
 
 from npu_insight.analysis.operators import longest_rows
 from npu_insight.analysis.views.communication import time_inside
-from npu_insight.analysis.views.texts import matches
+from npu_insight.arrays.grouping import groups
+from npu_insight.arrays.intervals import Intervals
+from npu_insight.arrays.joins import take
+from npu_insight.arrays.texts import matches
+from npu_insight.arrays.types import Array
 from npu_insight.importing.card import Card
-from npu_insight.intervals import Intervals
-from npu_insight.joins import groups, take
 from npu_insight.queries.events import arguments, named, threads, timeline_of
 from npu_insight.reports.model.device import LISTED, Device
 from npu_insight.reports.units import counted
 from npu_insight.storage.tables.timeline import Layer
 from npu_insight.storage.timeline.reader import Timeline
-from npu_insight.storage.timeline.slices import Ints, Lane, Slices
+from npu_insight.storage.timeline.slices import Lane, Slices
 
 _STEP = r"^ProfilerStep#\d+$"
 _ITEM = "^aten::item$"
@@ -68,7 +70,7 @@ def _thread(lane: Lane) -> str:
     return lane.shown_tid or lane.thread_id
 
 
-def call_around(calls: Slices, start: Ints, end: Ints, *, innermost: bool) -> Ints:
+def call_around(calls: Slices, start: Array, end: Array, *, innermost: bool) -> Array:
     """For each stretch, the row of the innermost or outermost call of one lane that holds it, or -1."""
     found = np.full(len(start), -1)
     for _, rows in groups(calls.depth if innermost else -calls.depth):

@@ -6,17 +6,16 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 import pyarrow as pa
 
-from npu_insight.analysis.comparison import group_codes
 from npu_insight.analysis.memory_curves import Curve, Owner, overall_curve
-from npu_insight.analysis.paging import sort_keys
 from npu_insight.analysis.rounding import MEGABYTE, MILLISECOND
-from npu_insight.analysis.views.texts import pick
+from npu_insight.arrays.arrow import to_arrow
+from npu_insight.arrays.grouping import group_codes
+from npu_insight.arrays.texts import pick, sort_keys
 from npu_insight.errors import InputError
 from npu_insight.importing.card import Card
 from npu_insight.queries.memory import MemorySource
 from npu_insight.reports.document import Series
 from npu_insight.storage.tables.memory import ALLOCATIONS, MODULE_MEMORY
-from npu_insight.storage.timeline.columns import to_arrow
 
 T = TypeVar("T")
 

@@ -9,10 +9,11 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from npu_insight.analysis.paging import sort_keys
 from npu_insight.analysis.views.breakdown import DeviceTime
+from npu_insight.arrays.joins import lookup
+from npu_insight.arrays.texts import sort_keys
+from npu_insight.arrays.types import Array
 from npu_insight.importing.card import Card
-from npu_insight.joins import lookup
 from npu_insight.queries.breakdown import communication_groups
 from npu_insight.queries.events import timeline_of
 from npu_insight.queries.members import rank_number
@@ -24,7 +25,6 @@ from npu_insight.reports.model.device import read_device
 from npu_insight.reports.model.facts import read_facts
 from npu_insight.reports.model.runs import Capture
 from npu_insight.reports.units import counted, rough, share
-from npu_insight.storage.timeline.slices import Ints
 
 IDLE = "(gaps between operators)"
 NOTABLE_PERCENT = 5
@@ -69,7 +69,7 @@ class Excess(NamedTuple):
     excess: int
 
 
-async def read_rank(card: Card) -> tuple[Reading, tuple[Ints, Ints]]:
+async def read_rank(card: Card) -> tuple[Reading, tuple[Array, Array]]:
     """A rank's figures, and its collectives for the ledger."""
     device = await read_device(card)
     facts = await read_facts(card, device)

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from npu_insight.arrays.arrow import one_piece
 from npu_insight.storage.format import pack_table, unpack_table
 from npu_insight.storage.store import Store
 from npu_insight.storage.writer import StoreWriter
@@ -62,7 +63,7 @@ def _members(cells: pa.Table, titles: Mapping[str, str] = {}) -> list[pa.Array |
     pieces: list[pa.Array | pa.Scalar] = []
     for title, column in zip(cells.column_names, cells.columns, strict=True):
         label = _text(b"," + msgspec.json.encode(titles.get(title, title)) + b":")
-        values = (column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()).cast(pa.large_string())
+        values = one_piece(column).cast(pa.large_string())
         pieces += [pc.fill_null(_join([label, values]), _NOTHING)] if values.null_count else [label, values]
     return pieces
 

@@ -8,10 +8,11 @@ import numpy as np
 import orjson
 import pyarrow as pa
 
+from npu_insight.arrays.arrow import to_arrow
+from npu_insight.arrays.types import Ints
 from npu_insight.compute import compute
 from npu_insight.storage.format import pack, pack_table, unpack, unpack_table
 from npu_insight.storage.store import Store
-from npu_insight.storage.timeline.columns import Ints, to_arrow
 from npu_insight.storage.writer import StoreWriter
 
 BLOCK_SHIFT = 32

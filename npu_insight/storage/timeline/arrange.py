@@ -4,10 +4,10 @@ import itertools
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from npu_insight.arrays.grouping import order_by_code, run_bounds
+from npu_insight.arrays.types import Codes, Ints, Mask
 from npu_insight.storage.timeline.binding import bind_sources, bind_targets
-from npu_insight.storage.timeline.columns import Codes, Ints, order_by_code, run_bounds
 from npu_insight.storage.timeline.depths import assign_depths
 from npu_insight.storage.timeline.model import Slices
 from npu_insight.storage.timeline.ties import order_ties
@@ -25,7 +25,7 @@ class Arranged(NamedTuple):
     color: Codes
     args: Ints
 
-    def bind(self, lane: Codes, time: Ints, is_source: NDArray[np.bool_]) -> Ints:
+    def bind(self, lane: Codes, time: Ints, is_source: Mask) -> Ints:
         """The row on which each end of a flow lies, or -1."""
         rows, order = np.full(len(lane), -1), order_by_code(lane)
         for low, high in itertools.pairwise(run_bounds(lane[order]).tolist()):

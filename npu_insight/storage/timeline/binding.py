@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from npu_insight.storage.timeline.columns import Ints
+from npu_insight.arrays.types import Ints
 
 
 def bind_targets(start: Ints, time: Ints) -> Ints:

@@ -3,16 +3,15 @@
 import heapq
 
 import numpy as np
-from numpy.typing import NDArray
 
-from npu_insight.storage.timeline.columns import Ints
+from npu_insight.arrays.types import Codes, Ints, Mask
 
 _MAX_PASSES = 64
 """After this many passes over a lane, going a slice at a time is cheaper than going a depth at a time."""
 _FEW = 32
 
 
-def assign_depths(start: Ints, end: Ints, group: Ints | None = None) -> NDArray[np.int32]:
+def assign_depths(start: Ints, end: Ints, group: Ints | None = None) -> Codes:
     """Give each slice, in order of `start`, the lowest depth that is free when it starts.
 
     Slices that share a non-zero `group` are placed as one, from their first start to their last end.
@@ -26,18 +25,18 @@ def assign_depths(start: Ints, end: Ints, group: Ints | None = None) -> NDArray[
     group_end = end.copy()
     np.maximum.at(group_end, leader[grouped], end[grouped])
     leads = leader == np.arange(len(start))
-    depth: NDArray[np.int32] = _place(start[leads], group_end[leads])[np.cumsum(leads)[leader] - 1]
+    depth: Codes = _place(start[leads], group_end[leads])[np.cumsum(leads)[leader] - 1]
     return depth
 
 
-def _place(start: Ints, end: Ints) -> NDArray[np.int32]:
+def _place(start: Ints, end: Ints) -> Codes:
     """Where slices nest like calls, the depth of one is the number that are open when it starts."""
     count = len(start)
     if (end[:-1] <= start[1:]).all():
         return np.zeros(count, np.int32)
     rows = np.arange(count + 1)
     successor = np.maximum(np.searchsorted(start, end), rows[1:])
-    depth: NDArray[np.int32] = (rows - np.bincount(successor, minlength=count + 1).cumsum()).astype(np.int32)
+    depth: Codes = (rows - np.bincount(successor, minlength=count + 1).cumsum()).astype(np.int32)
     # A slice that closes under an open one leaves a hole, and the count is wrong until all have closed.
     holes = np.flatnonzero(depth[successor] > depth[:-1])
     if len(holes):
@@ -49,7 +48,7 @@ def _place(start: Ints, end: Ints) -> NDArray[np.int32]:
     return depth[:-1]
 
 
-def _keep(kept: NDArray[np.bool_], rows: Ints, successor: Ints) -> tuple[Ints, Ints]:
+def _keep(kept: Mask, rows: Ints, successor: Ints) -> tuple[Ints, Ints]:
     """The kept rows, and for each the place among them of the first that starts once it has ended."""
     place = np.zeros(len(kept) + 1, np.int64)
     np.cumsum(kept, out=place[1:])
@@ -57,7 +56,7 @@ def _keep(kept: NDArray[np.bool_], rows: Ints, successor: Ints) -> tuple[Ints, I
     return rows[chosen], place[successor[chosen]]
 
 
-def _fill_depths(successor: Ints) -> NDArray[np.int32]:
+def _fill_depths(successor: Ints) -> Codes:
     """A depth holds the first slice left, then the first that starts once that has ended, and so on."""
     depth, left = np.zeros(len(successor), np.int32), np.arange(len(successor))
     level, budget = 0, _MAX_PASSES * len(left)
@@ -68,7 +67,7 @@ def _fill_depths(successor: Ints) -> NDArray[np.int32]:
     return depth
 
 
-def _off_chain(successor: Ints) -> NDArray[np.bool_]:
+def _off_chain(successor: Ints) -> Mask:
     """Which rows are not met by following `successor` from row 0."""
     off, steps, row, count = bytearray(b"\1") * len(successor), successor.data, 0, len(successor)
     while row < count:

@@ -7,11 +7,12 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from npu_insight.intervals import union
+from npu_insight.arrays.arrow import to_table
+from npu_insight.arrays.grouping import extremes, run_bounds
+from npu_insight.arrays.intervals import Intervals, sorted_union, union_all
+from npu_insight.arrays.types import Array
 from npu_insight.storage.table import Column, Part, Table
 from npu_insight.storage.tables.timeline import SLICES
-from npu_insight.storage.timeline.columns import run_bounds, to_table
-from npu_insight.storage.timeline.slices import Ints
 from npu_insight.storage.writer import StoreWriter
 
 NAME_RUNS = Table(
@@ -44,27 +45,23 @@ BUSY_KEY = "timeline/busy"
 """A document that gives, by lane, the first row of `BUSY` and the row after the last."""
 
 
-Stretches = tuple[Ints, Ints]
-"""Starts, in order, and ends."""
-
-
 class Index(NamedTuple):
     """The index of some whole lanes."""
 
-    name_runs: list[Ints]
+    name_runs: list[Array]
     """The columns of `NAME_RUNS`."""
-    busy: dict[int, Stretches]
+    busy: dict[int, Intervals]
     """By lane."""
 
 
-def index_lanes(lane: Ints, start: Ints, duration: Ints, name: Ints, first_row: int) -> Index:
+def index_lanes(lane: Array, start: Array, duration: Array, name: Array, first_row: int) -> Index:
     """Index columns of `SLICES` that hold one or more whole lanes and begin at `first_row` of the table."""
     size = SLICES.chunk_rows
     slots = np.empty(int(name.max()) + 1, np.intp)
     runs, busy = [], {}
     for first, stop in itertools.pairwise(run_bounds(lane).tolist()):
         number = int(lane[first])
-        busy[number] = join_stretches(start[first:stop], start[first:stop] + duration[first:stop])
+        busy[number] = sorted_union(start[first:stop], start[first:stop] + duration[first:stop])
         for chunk in range((first_row + first) // size, (first_row + stop - 1) // size + 1):
             run = slice(max(first, chunk * size - first_row), min(stop, (chunk + 1) * size - first_row))
             ordered = np.sort(name[run])
@@ -85,32 +82,8 @@ def write_indexes(out: StoreWriter, lanes: pa.Table, parts: Sequence[Index]) -> 
     _write_busy(out, lanes, {lane: busy for part in parts for lane, busy in part.busy.items()})
 
 
-def join_stretches(start: Ints, end: Ints) -> Stretches:
-    """The union of intervals that are sorted by start, which needs no sorting."""
-    return close_gaps(start, np.maximum.accumulate(end), 0)
-
-
-def close_gaps(start: Ints, end: Ints, gap: int) -> Stretches:
-    """Of intervals whose starts and ends are both in order, those at most `gap` apart become one."""
-    last = np.flatnonzero(start[1:] - end[:-1] > gap)
-    return np.concatenate([start[:1], start[last + 1]]), np.concatenate([end[last], end[-1:]])
-
-
-def join_all(parts: Sequence[Stretches]) -> Stretches:
-    """The union of one or more lists of intervals."""
-    return union(*(np.concatenate(column) for column in zip(*parts, strict=True)))
-
-
-def extremes(slot: Ints, values: Ints, slots: int) -> tuple[Ints, Ints]:
-    """The least and the greatest of the values in each slot."""
-    least, greatest = np.full(slots, np.iinfo(np.int64).max), np.full(slots, np.iinfo(np.int64).min)
-    np.minimum.at(least, slot, values)
-    np.maximum.at(greatest, slot, values)
-    return least, greatest
-
-
-def _write_busy(out: StoreWriter, lanes: pa.Table, own: dict[int, Stretches]) -> None:
-    below: dict[int, list[Stretches]] = {}
+def _write_busy(out: StoreWriter, lanes: pa.Table, own: dict[int, Intervals]) -> None:
+    below: dict[int, list[Intervals]] = {}
     places: dict[int, tuple[int, int]] = {}
     found, written = [], 0
     # In display order a lane comes before those below it, so backwards every lane is complete when it is reached.
@@ -120,7 +93,7 @@ def _write_busy(out: StoreWriter, lanes: pa.Table, own: dict[int, Stretches]) ->
             parts.append(own[number])
         if not parts:
             continue
-        busy = join_all(parts) if len(parts) > 1 else parts[0]
+        busy = union_all(parts) if len(parts) > 1 else parts[0]
         below.setdefault(lane["parent"], []).append(busy)
         if lane["kind"] != "thread":
             places[number] = written, (written := written + len(busy[0]))

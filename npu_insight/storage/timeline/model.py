@@ -7,15 +7,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from npu_insight.arrays.types import Codes, Floats, Ints, Mask
 from npu_insight.storage.tables.timeline import Layer
-from npu_insight.storage.timeline.columns import Codes, Ints
 
 
 class Samples(NamedTuple):
     """A counter's samples, in any order."""
 
     time: Ints
-    values: NDArray[np.float64]
+    values: Floats
     """A row per sample and a column per series; one series may be a plain vector."""
     decimals: NDArray[np.int8] | int = -1
     """For all values or for each: how many decimals to show, or -1 for as few as give the value."""
@@ -91,6 +91,6 @@ class Flows(NamedTuple):
     target: Ends
     ids: Ints | None = None
     """Flows with one id, of any category, are shown together. With None, each stands alone."""
-    in_category: NDArray[np.bool_] | bool = True
-    in_details: NDArray[np.bool_] | bool = True
+    in_category: Mask | bool = True
+    in_details: Mask | bool = True
     name: str = ""

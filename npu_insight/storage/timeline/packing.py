@@ -5,10 +5,12 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from npu_insight.arrays.arrow import to_table
+from npu_insight.arrays.grouping import run_bounds
+from npu_insight.arrays.types import Codes, Ints
 from npu_insight.storage.format import pack_table
 from npu_insight.storage.tables.timeline import SLICES
 from npu_insight.storage.timeline.arrange import Arranged
-from npu_insight.storage.timeline.columns import Codes, Ints, run_bounds, to_table
 from npu_insight.storage.timeline.indexes import Index, index_lanes
 
 

@@ -8,13 +8,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from npu_insight.arrays.intervals import Intervals
+from npu_insight.arrays.types import Array
 from npu_insight.compute import compute
 from npu_insight.storage.store import Store
 from npu_insight.storage.table import Table
 from npu_insight.storage.tables.timeline import COUNTERS, FLOW_CATEGORIES, FLOWS, LANES, NAMES, RUNS, SLICES, Layer
 from npu_insight.storage.timeline.args import Args, read_args
 from npu_insight.storage.timeline.indexes import BUSY, BUSY_KEY, NAME_RUNS
-from npu_insight.storage.timeline.slices import Ends, Flows, Ints, Lane, Samples, Slices
+from npu_insight.storage.timeline.slices import Ends, Flows, Lane, Samples, Slices
 from npu_insight.storage.timeline.traits import TRAITS_KEY, Traits
 
 EARLIEST, LATEST = -(1 << 62), 1 << 62
@@ -25,12 +27,12 @@ _COLUMNS = Slices.__slots__[1:]
 class Timeline:
     """The lanes of one store, and the way to their slices, arrows and counters."""
 
-    def __init__(self, store: Store, lanes: list[Lane], names: pa.ChunkedArray, runs: list[Ints], traits: Traits):
+    def __init__(self, store: Store, lanes: list[Lane], names: pa.ChunkedArray, runs: list[Array], traits: Traits):
         self.store = store
         self.lanes = lanes
         """In display order; a lane's number is its place here."""
         self.texts = names
-        self.names: Ints = np.array(names.to_pylist(), object)
+        self.names: Array = np.array(names.to_pylist(), object)
         """The text of each code, for names, categories and colours alike."""
         self.traits = traits
         self._run_first, self._run_rows, self._run_start, self._run_end = runs
@@ -89,20 +91,20 @@ class Timeline:
             near = near + self.children(self.lanes[lane.parent])
         return [other for other in near if other is not lane and self.operators_beside(other) is lane]
 
-    def lane_numbers(self, ids: Ints) -> Ints:
+    def lane_numbers(self, ids: Array) -> Array:
         """The lane of each of these slices."""
-        numbers: Ints = self._lane_number[self._lane_first.searchsorted(ids, "right") - 1]
+        numbers: Array = self._lane_number[self._lane_first.searchsorted(ids, "right") - 1]
         return numbers
 
-    def lanes_of(self, ids: Ints) -> list[Lane]:
+    def lanes_of(self, ids: Array) -> list[Lane]:
         return [self.lanes[number] for number in self.lane_numbers(ids).tolist()]
 
     def has_slice(self, number: int) -> bool:
         return 0 <= number < self.store.rows(SLICES)
 
-    def named(self, name: str) -> Ints:
+    def named(self, name: str) -> Array:
         """For each code, whether its text is `name`."""
-        found: Ints = pc.equal(self.texts, name).to_numpy()
+        found: Array = pc.equal(self.texts, name).to_numpy()
         return found
 
     async def slices(self, lane: Lane, start: int = EARLIEST, end: int = LATEST) -> Slices:
@@ -130,11 +132,11 @@ class Timeline:
         parts = await self.slices_by_lane(list(lanes), start, end)
         return await compute(sum(map(len, parts)) // 8, lambda: Slices.join(parts))
 
-    async def take(self, ids: Ints) -> Slices:
+    async def take(self, ids: Array) -> Slices:
         """The slices with these ids, in this order."""
         return Slices(ids, *await self.columns(_COLUMNS, ids))
 
-    async def columns(self, names: Sequence[str], ids: Ints) -> list[Ints]:
+    async def columns(self, names: Sequence[str], ids: Array) -> list[Array]:
         """Any columns of the table of slices, such as `category`, for the slices with these ids."""
         if not len(ids):
             return [np.empty(0, np.int64) for _ in names]
@@ -146,17 +148,17 @@ class Timeline:
         places = (np.cumsum(needed) - 1)[chunk]
         return await compute(len(ids), lambda: _gather(found, places, row))
 
-    async def matching(self, wanted: Ints, lanes: Iterable[Lane] | None = None) -> Slices:
+    async def matching(self, wanted: Array, lanes: Iterable[Lane] | None = None) -> Slices:
         """The slices whose name's code is true in `wanted`, in order of id: on these lanes, or on all."""
         lane, chunk, name = await self.store.arrays(NAME_RUNS, "lane", "chunk", "name")
         allowed = self.lane_mask(self.lanes if lanes is None else lanes)
         return await self.matching_in(chunk[wanted[name] & allowed[lane]], wanted, allowed)
 
-    async def matching_in(self, chunks: Ints, wanted: Ints, allowed: Ints) -> Slices:
+    async def matching_in(self, chunks: Array, wanted: Array, allowed: Array) -> Slices:
         """Of the slices in these chunks, those with a wanted name on an allowed lane, in order of id."""
         loaded = await self._chunks(chunks.tolist())
 
-        def pick(chunk: int, columns: Sequence[Ints]) -> Slices:
+        def pick(chunk: int, columns: Sequence[Array]) -> Slices:
             rows = np.flatnonzero(wanted.take(columns[-1]))
             found = Slices(rows + chunk * SLICES.chunk_rows, *(column[rows] for column in columns))
             return found if allowed.all() else found[allowed[self.lane_numbers(found.id)]]
@@ -164,7 +166,7 @@ class Timeline:
         work = len(loaded) * SLICES.chunk_rows // 8
         return await compute(work, lambda: Slices.join([pick(*item) for item in loaded.items()]))
 
-    def lane_mask(self, lanes: Iterable[Lane]) -> Ints:
+    def lane_mask(self, lanes: Iterable[Lane]) -> Array:
         """For each lane's number, whether it is one of these."""
         mask = np.zeros(len(self.lanes), bool)
         mask[[lane.number for lane in lanes]] = True
@@ -184,23 +186,23 @@ class Timeline:
         found = found[found.start.argmax(0, keepdims=True)]
         return self.lanes_of(found.id)[0], found
 
-    async def python_depths(self, lane: Lane, times: Ints) -> Ints:
+    async def python_depths(self, lane: Lane, times: Array) -> Array:
         """How many Python calls of this lane's thread were under way at each of these times."""
 
-        async def read() -> tuple[Ints, Ints]:
+        async def read() -> tuple[Array, Array]:
             calls = await self.all_slices(self.python_stacks(lane))
             return await compute(len(calls), lambda: (np.sort(calls.start, kind="stable"), np.sort(calls.end)))
 
         starts, ends = await self.store.memo((Layer.PYTHON_STACK, lane.number), read)
-        running: Ints = starts.searchsorted(times, "right") - ends.searchsorted(times)
+        running: Array = starts.searchsorted(times, "right") - ends.searchsorted(times)
         return running
 
-    async def args(self, ids: Ints) -> list[Args]:
+    async def args(self, ids: Array) -> list[Args]:
         """The arguments of the slices with these ids."""
         (numbers,) = await self.columns(["args"], ids)
         return await read_args(self.store, numbers)
 
-    async def positions(self, ids: Ints) -> Ints:
+    async def positions(self, ids: Array) -> Array:
         """Numbers that order these slices as the input lists them."""
         return (await self.columns(["args"], ids))[0]
 
@@ -237,17 +239,16 @@ class Timeline:
 
         return await self.store.memo((COUNTERS, lane.number), read)
 
-    async def busy(self, lane: Lane) -> tuple[Ints, Ints]:
+    async def busy(self, lane: Lane) -> Intervals:
         """The starts and ends of the stretches in which anything ran below a process or label."""
 
-        async def read() -> tuple[Ints, Ints]:
+        async def read() -> Intervals:
             places = await self.store.document(BUSY_KEY, dict[int, tuple[int, int]]) or {}
-            start, end = await self._rows(BUSY, ("start", "end"), *places.get(lane.number, (0, 0)))
-            return start, end
+            return Intervals(*await self._rows(BUSY, ("start", "end"), *places.get(lane.number, (0, 0))))
 
         return await self.store.memo((BUSY, lane.number), read)
 
-    async def _rows(self, table: Table, columns: Sequence[str], first: int, stop: int) -> list[Ints]:
+    async def _rows(self, table: Table, columns: Sequence[str], first: int, stop: int) -> list[Array]:
         if first >= stop:
             return [np.empty(0, np.int64) for _ in columns]
         size = table.chunk_rows
@@ -263,7 +264,7 @@ class Timeline:
         first = self._run_first[runs][needed]
         return list(zip(first.tolist(), (first + self._run_rows[runs][needed]).tolist(), strict=True))
 
-    async def _chunks(self, indexes: Iterable[int]) -> dict[int, Sequence[Ints]]:
+    async def _chunks(self, indexes: Iterable[int]) -> dict[int, Sequence[Array]]:
         order = sorted(set(indexes))
         return dict(zip(order, zip(*await self.store.chunks(SLICES, _COLUMNS, order), strict=True), strict=True))
 
@@ -276,7 +277,7 @@ def _lanes(table: pa.Table) -> list[Lane]:
     return msgspec.convert(rows, list[Lane], strict=False)
 
 
-def _gather(columns: list[list[Ints]], places: Ints, rows: Ints) -> list[Ints]:
+def _gather(columns: list[list[Array]], places: Array, rows: Array) -> list[Array]:
     """From each column, row `rows[i]` of its chunk `places[i]`."""
     order = np.argsort(places, kind="stable")
     groups = np.split(order, np.flatnonzero(np.diff(places[order])) + 1)

@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
-Ints = NDArray[Any]
+from npu_insight.arrays.types import Array, Floats
 
 
 class Lane(msgspec.Struct, kw_only=True):
@@ -45,11 +44,11 @@ class Lane(msgspec.Struct, kw_only=True):
 class Slices:
     """Some slices, as read-only columns. `id` is the row in the store, and `name` a code of `Timeline.names`."""
 
-    id: Ints
-    start: Ints
-    duration: Ints
-    depth: Ints
-    name: Ints
+    id: Array
+    start: Array
+    duration: Array
+    depth: Array
+    name: Array
 
     @classmethod
     def join(cls, parts: Sequence["Slices"]) -> "Slices":
@@ -62,12 +61,12 @@ class Slices:
     def __len__(self) -> int:
         return len(self.id)
 
-    def __getitem__(self, rows: slice | Ints) -> "Slices":
+    def __getitem__(self, rows: slice | Array) -> "Slices":
         return Slices(self.id[rows], self.start[rows], self.duration[rows], self.depth[rows], self.name[rows])
 
     @property
-    def end(self) -> Ints:
-        end: Ints = self.start + self.duration
+    def end(self) -> Array:
+        end: Array = self.start + self.duration
         return end
 
     def within(self, start: int, end: int) -> "Slices":
@@ -83,9 +82,9 @@ class Slices:
 class Ends(NamedTuple):
     """One end of each of some flows. `slice` is -1 where no slice is there."""
 
-    lane: Ints
-    time: Ints
-    slice: Ints
+    lane: Array
+    time: Array
+    slice: Array
 
 
 class Flows(NamedTuple):
@@ -93,14 +92,14 @@ class Flows(NamedTuple):
 
     source: Ends
     target: Ends
-    flow_id: Ints
-    in_category: Ints
-    in_details: Ints
+    flow_id: Array
+    in_category: Array
+    in_details: Array
 
 
 class Samples(NamedTuple):
     """A counter's samples in order of time. `values` and `decimals` have a column for each series."""
 
-    time: Ints
-    values: NDArray[np.float64]
-    decimals: Ints
+    time: Array
+    values: Floats
+    decimals: Array

@@ -4,12 +4,10 @@ None of them contains another, so any order is right. This is the one that MindS
 sorted slices pass through a median-of-three quicksort. Following it gives the same picture in both programs.
 """
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
-from npu_insight.storage.timeline.columns import Ints, spread
+from npu_insight.arrays.grouping import spread
+from npu_insight.arrays.types import Array, Ints
 
 _SETTLED = 16
 """A range of at most this many keeps the order of its equals."""
@@ -23,7 +21,7 @@ def order_ties(start: Ints, bounds: Ints) -> Ints:
     return np.arange(len(start)) if fresh.all() else quicksort_order(np.cumsum(fresh, dtype=np.int32), bounds)
 
 
-def quicksort_order(key: NDArray[Any], bounds: Ints) -> Ints:
+def quicksort_order(key: Array, bounds: Ints) -> Ints:
     """The order that sorts `key` between each two `bounds`. Each such stretch has greater keys than the one before."""
     order, key, first, stop = np.arange(len(key)), key.copy(), bounds[:-1], bounds[1:]
     repeats = np.cumsum(np.diff(np.sort(key), prepend=key[:1]) == 0)
@@ -40,12 +38,12 @@ def quicksort_order(key: NDArray[Any], bounds: Ints) -> Ints:
     return order.take(np.argsort(key, kind="stable"))
 
 
-def _median(key: NDArray[Any], a: Ints, b: Ints, c: Ints) -> Ints:
+def _median(key: Array, a: Ints, b: Ints, c: Ints) -> Ints:
     ab, ac, bc = key[a] < key[b], key[a] < key[c], key[b] < key[c]
     return np.where(ab, np.where(bc, b, np.where(ac, c, a)), np.where(ac, a, np.where(bc, c, b)))
 
 
-def _partition(key: NDArray[Any], order: Ints, first: Ints, stop: Ints) -> Ints:
+def _partition(key: Array, order: Ints, first: Ints, stop: Ints) -> Ints:
     """Hoare's partition of each range round its first key; gives where each upper part starts."""
     pivot = np.repeat(key[first], np.diff(first[1:], prepend=0, append=len(key)))
     highs, lows = np.flatnonzero(key >= pivot), np.flatnonzero(key <= pivot)
@@ -61,6 +59,6 @@ def _partition(key: NDArray[Any], order: Ints, first: Ints, stop: Ints) -> Ints:
     return np.minimum(next_high, np.where(swaps > 0, lows.take(low - swaps + 1, mode="clip"), stop))
 
 
-def _swap(key: NDArray[Any], order: Ints, these: Ints, those: Ints) -> None:
+def _swap(key: Array, order: Ints, these: Ints, those: Ints) -> None:
     for column in (key, order):
         column[these], column[those] = column[those], column[these]

@@ -1,15 +1,15 @@
 """Writing a timeline: all at once with `write_timeline`, or some lanes at a time with `TimelineWriter`."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
+from npu_insight.arrays.arrow import to_arrow, to_coded, to_table, to_texts
+from npu_insight.arrays.types import Array, Codes, Ints
 from npu_insight.storage.tables.timeline import COUNTERS, FLOW_CATEGORIES, FLOWS, LANES, NAMES, RUNS, SLICES
 from npu_insight.storage.timeline.arrange import Arranged, arrange
-from npu_insight.storage.timeline.columns import Codes, Ints, to_arrow, to_coded, to_table, to_texts
 from npu_insight.storage.timeline.indexes import Index, write_indexes
 from npu_insight.storage.timeline.model import Ends, Flows, Lane, Samples, Slices, flatten
 from npu_insight.storage.timeline.packing import Packed, as_table, pack_lanes
@@ -57,7 +57,7 @@ class TimelineWriter:
         np.maximum.at(self._depths, runs.lane, packed.depths)
         self._indexed.append(packed.names_and_busy)
 
-    def add_flows(self, category: str, source: Bound, target: Bound, **columns: NDArray[Any] | pa.Array) -> None:
+    def add_flows(self, category: str, source: Bound, target: Bound, **columns: Array | pa.Array) -> None:
         """Add all flows of a category, which comes after those added before, with further columns of `FLOWS`."""
         self._flows[category] = len(source.time)
         rows = to_table(

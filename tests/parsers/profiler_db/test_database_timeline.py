@@ -90,8 +90,12 @@ async def test_tasks_take_the_best_name_there_is(open_timeline):
 async def test_the_arguments_of_host_events(open_timeline):
     timeline = await open_timeline()
     assert await timeline.args("PyTorch", "aten::add") == {
-        "sequenceNumber": "6", "fwdThreadId": "0", "connectionId": "0",
-        "inputShapes": "2,3", "inputDtypes": "float", "Call stack": "b.py(2): g;\na.py(1): f;\n",
+        "sequenceNumber": "6",
+        "fwdThreadId": "0",
+        "connectionId": "0",
+        "inputShapes": "2,3",
+        "inputDtypes": "float",
+        "Call stack": "b.py(2): g;\na.py(1): f;\n",
     }
     assert await timeline.args("PyTorch", "Enqueue") == {"connectionId": "2"}
     assert await timeline.args("Python Stack 700", "train.py(9): step") == {"connectionId": "0"}
@@ -103,8 +107,15 @@ async def test_the_arguments_of_host_events(open_timeline):
 async def test_the_arguments_of_device_events(open_timeline):
     timeline = await open_timeline()
     assert await timeline.args("Stream 3", "scatter") == {
-        "modelId": "17", "taskType": "KERNEL_SIMT", "streamId": "3", "taskId": "41", "connectionId": "12",
-        "gridDim": "8,1,1", "blockDim": "32,1,1", "aiv_vec_time": 0, "aiv_total_cycles": 9,
+        "modelId": "17",
+        "taskType": "KERNEL_SIMT",
+        "streamId": "3",
+        "taskId": "41",
+        "connectionId": "12",
+        "gridDim": "8,1,1",
+        "blockDim": "32,1,1",
+        "aiv_vec_time": 0,
+        "aiv_total_cycles": 9,
     }
     assert (await timeline.ask("unit/threadDetail", "Stream 3", "scatter"))["data"]["inputShapes"] == '"2,3"'
     copy = await timeline.args("Stream 3", "MEMCPY_ASYNC")

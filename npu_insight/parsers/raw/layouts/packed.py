@@ -4,11 +4,10 @@ A frame holds 32 bytes of header. A vector core's cycles follow; a cube core's f
 words of 8 bytes.
 """
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
+from npu_insight.arrays.types import Array, Bytes
 from npu_insight.parsers.raw import chips, slices
 from npu_insight.parsers.raw.folder import Folder
 from npu_insight.parsers.raw.layout import Layout, Records, fields
@@ -65,11 +64,11 @@ def _records(words: NDArray[np.uint64], layout: Layout) -> Records:
     return np.ascontiguousarray(words).ravel().view(layout.dtype)
 
 
-def _widen(triples: NDArray[np.uint8]) -> NDArray[np.uint32]:
+def _widen(triples: Bytes) -> NDArray[np.uint32]:
     return triples.astype(np.uint32) @ np.array([1, 1 << 8, 1 << 16], np.uint32)
 
 
-def _joined(columns: dict[str, NDArray[Any]]) -> Records:
+def _joined(columns: dict[str, Array]) -> Records:
     return np.asarray(
         np.rec.fromarrays(list(columns.values()), [(name, values.dtype) for name, values in columns.items()])
     )

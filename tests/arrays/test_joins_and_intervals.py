@@ -2,8 +2,9 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from npu_insight.intervals import Intervals, overlap
-from npu_insight.joins import groups, lookup
+from npu_insight.arrays.grouping import groups
+from npu_insight.arrays.intervals import Intervals, overlap
+from npu_insight.arrays.joins import lookup
 
 quick = settings(max_examples=100, derandomize=True, deadline=None)
 keys = st.lists(st.integers(0, 9)) | st.lists(st.sampled_from([-(2**63), -1, 0, 3, 2**40, 2**63 - 1]))

@@ -1,15 +1,12 @@
-"""Joins and groups on integer keys."""
+"""Joins on one integer key."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
-Ints = NDArray[np.int64]
-Keys = NDArray[np.integer[Any]]
+from npu_insight.arrays.types import Array, Ints, Keys
 
 
 def lookup(keys: Keys, wanted: Keys) -> Ints:
@@ -26,18 +23,6 @@ def lookup(keys: Keys, wanted: Keys) -> Ints:
     return np.from_dlpack(pc.index_in(sought, known).fill_null(-1)).astype(np.int64)
 
 
-def take(values: NDArray[Any], positions: Ints, missing: Any) -> NDArray[Any]:
+def take(values: Array, positions: Ints, missing: Any) -> Array:
     """`values` at `positions`, with `missing` where `lookup` found nothing."""
     return np.append(values, np.array(missing, values.dtype))[positions]
-
-
-def groups(*keys: Keys) -> Iterator[tuple[tuple[int, ...], Ints]]:
-    """Each distinct combination of keys, in ascending order, with its rows in their given order."""
-    order = np.lexsort(keys[::-1])
-    begins = np.zeros(len(order), bool)
-    begins[:1] = True
-    for key in keys:
-        ordered = key[order]
-        begins[1:] |= ordered[1:] != ordered[:-1]
-    for rows in np.split(order, np.flatnonzero(begins))[1:]:
-        yield tuple(int(key[rows[0]]) for key in keys), rows

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from npu_insight.parsers.raw import keys
+from npu_insight.arrays import keys
 from npu_insight.parsers.raw.text import Text
 
 # Two columns of such values do not fit one word.

@@ -1,33 +1,31 @@
 """Joins on keys of several integer columns. A result of -1 means that no row matched."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from npu_insight.joins import take
+from npu_insight.arrays.grouping import starts_of_runs
+from npu_insight.arrays.joins import take
+from npu_insight.arrays.types import Array, Codes, Ints
 
-Ints = NDArray[np.int64]
-Mask = NDArray[np.bool_]
-Key = Sequence[NDArray[Any]]
+Key = Sequence[Array]
 _ROOM = 1 << 62
 _SAMPLED = 4099
 _COMPARED = 16
 """Up to this many values, comparing a column with each is quicker than searching."""
 
 
-def ints(values: NDArray[Any]) -> Ints:
+def ints(values: Array) -> Ints:
     """A field of records as a contiguous column. An unsigned 64-bit value keeps its bits."""
     return np.ascontiguousarray(values, np.int64)
 
 
-def pick(values: NDArray[Any], rows: Ints, default: float = -1) -> NDArray[Any]:
+def pick(values: Array, rows: Ints, default: float = -1) -> Array:
     """`values[rows]`, with `default` where a row is -1."""
     return take(values, rows, default) if len(values) else np.full(len(rows), default, values.dtype)
 
 
-def distinct(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.int32]]:
+def distinct(values: Array) -> tuple[Array, Codes]:
     """The distinct values in order, and each row's place among them. Quick where they are few."""
     found = np.unique(values[:: max(1, len(values) // _SAMPLED)])
     if len(found) == 1 and (values == found[0]).all():
@@ -61,31 +59,22 @@ def packed(*sides: Key) -> list[Ints]:
     return np.split(total, np.cumsum(sizes)[:-1])
 
 
-def order_by(*key: NDArray[Any]) -> Ints:
+def order_by(*key: Array) -> Ints:
     """The rows in order of a key; equal rows keep their order."""
     return np.argsort(packed(key)[0], kind="stable")
 
 
-def is_sorted(values: NDArray[Any]) -> bool:
+def is_sorted(values: Array) -> bool:
     return bool((values[1:] >= values[:-1]).all())
 
 
-def starts_of_runs(*key: NDArray[Any]) -> Mask:
-    """Which rows have another key than the row before them."""
-    changed = np.zeros(len(key[0]), bool)
-    changed[:1] = True
-    for column in key:
-        changed[1:] |= column[1:] != column[:-1]
-    return changed
-
-
-def grouped(*key: NDArray[Any]) -> tuple[Ints, Ints]:
+def grouped(*key: Array) -> tuple[Ints, Ints]:
     """Each row's group, numbered in order of the key, and each group's first row."""
     _, first, group = np.unique(packed(key)[0], return_index=True, return_inverse=True)
     return group, first
 
 
-def occurrence(*key: NDArray[Any]) -> Ints:
+def occurrence(*key: Array) -> Ints:
     """How many earlier rows have the same key as each row."""
     (keys,) = packed(key)
     order, rows = np.argsort(keys, kind="stable"), np.arange(len(keys))
@@ -108,7 +97,7 @@ def nth_match(key: Key, wanted: Key, nth: Ints) -> Ints:
     return as_of(key, occurrence(*key), wanted, nth)
 
 
-def as_of(key: Key, time: NDArray[Any], wanted: Key, when: NDArray[Any]) -> Ints:
+def as_of(key: Key, time: Array, wanted: Key, when: Array) -> Ints:
     """For each wanted key, its latest row whose time is not after `when`."""
     if not (len(time) and len(when)):
         return np.full(len(when), -1)
@@ -124,13 +113,7 @@ def nearest(key: Key, time: Ints, wanted: Key, when: Ints) -> Ints:
     return np.where(is_later, after, before)
 
 
-def spread(counts: Ints) -> tuple[Ints, Ints]:
-    """For rows that each hold `counts` items: every item's row, and its place within that row."""
-    rows = np.repeat(np.arange(len(counts)), counts)
-    return rows, np.arange(len(rows)) - (np.cumsum(counts) - counts)[rows]
-
-
-def _places(known: NDArray[Any], values: NDArray[Any]) -> NDArray[np.int32]:
+def _places(known: Array, values: Array) -> Codes:
     """Each value's place among the sorted `known` ones; any place if it is not there."""
     if len(known) > _COMPARED:
         return np.searchsorted(known[:-1], values).astype(np.int32)

@@ -1,15 +1,20 @@
 """Sets of time, and the overlap of computing with communication."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from npu_insight.joins import Ints
+from npu_insight.arrays.types import Ints
 
 
 class Intervals(NamedTuple):
     starts: Ints
     ends: Ints
+
+    @property
+    def length(self) -> int:
+        return int((self.ends - self.starts).sum())
 
 
 class Overlap(NamedTuple):
@@ -23,9 +28,23 @@ class Overlap(NamedTuple):
 
 def union(starts: Ints, ends: Ints) -> Intervals:
     """The same time as sorted, disjoint intervals. Those that touch are joined."""
-    starts, ends = np.sort(starts), np.sort(ends)
-    gaps = np.flatnonzero(starts[1:] > ends[:-1])
-    return Intervals(np.concatenate([starts[:1], starts[gaps + 1]]), np.concatenate([ends[gaps], ends[-1:]]))
+    return close_gaps(np.sort(starts), np.sort(ends), 0)
+
+
+def sorted_union(starts: Ints, ends: Ints) -> Intervals:
+    """`union` of intervals that are sorted by start, which needs no sorting."""
+    return close_gaps(starts, np.maximum.accumulate(ends), 0)
+
+
+def union_all(parts: Sequence[Intervals]) -> Intervals:
+    """`union` of one or more lists of intervals."""
+    return union(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def close_gaps(starts: Ints, ends: Ints, gap: int) -> Intervals:
+    """Of intervals whose starts and ends are both in order, those at most `gap` apart become one."""
+    last = np.flatnonzero(starts[1:] - ends[:-1] > gap if gap else starts[1:] > ends[:-1])
+    return Intervals(np.concatenate([starts[:1], starts[last + 1]]), np.concatenate([ends[last], ends[-1:]]))
 
 
 def subtract(whole: Intervals, part: Intervals) -> Intervals:
@@ -42,7 +61,7 @@ def subtract(whole: Intervals, part: Intervals) -> Intervals:
 def overlap(computing: Intervals, communication: Intervals, others: Intervals) -> Overlap:
     """Free time is what neither kind of work covers, from the first start to the last end of these and `others`."""
     computing, communication = union(*computing), union(*communication)
-    busy = union(*(np.concatenate(pair) for pair in zip(computing, communication, strict=True)))
+    busy = union_all([computing, communication])
     free = busy
     if len(busy.starts):
         first, last = others.starts.min(initial=busy.starts[0]), others.ends.max(initial=busy.ends[-1])

@@ -1,0 +1,89 @@
+"""Runs of equal values, groups of rows, and ranges of them."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from npu_insight.arrays.texts import sort_keys
+from npu_insight.arrays.types import Array, Ints, Keys, Mask, Rows
+
+
+def run_bounds(values: Array) -> Ints:
+    """Where each run of equal values starts, and then the length of the array."""
+    changes = np.ones(len(values) + 1, np.bool_)
+    np.not_equal(values[1:], values[:-1], out=changes[1:-1])
+    return np.flatnonzero(changes)
+
+
+def spread(first: Ints, counts: Ints) -> Ints:
+    """The ranges that start at `first` and have these lengths, one after another."""
+    rows: Ints = np.repeat(first - (counts.cumsum() - counts), counts) + np.arange(counts.sum())
+    return rows
+
+
+def order_by_code(codes: Array) -> Ints:
+    """The stable order of non-negative codes. numpy sorts 16-bit numbers in linear time."""
+    small = len(codes) and codes.max() < 1 << 16
+    return np.argsort(codes.astype(np.uint16) if small else codes, kind="stable")
+
+
+def starts_of_runs(*key: Array) -> Mask:
+    """Which rows have another key than the row before them."""
+    changed = np.zeros(len(key[0]), bool)
+    changed[:1] = True
+    for column in key:
+        changed[1:] |= column[1:] != column[:-1]
+    return changed
+
+
+def groups(*keys: Keys) -> Iterator[tuple[tuple[int, ...], Ints]]:
+    """Each distinct combination of keys, in ascending order, with its rows in their given order."""
+    order = np.lexsort(keys[::-1])
+    begins = starts_of_runs(*(key[order] for key in keys))
+    for rows in np.split(order, np.flatnonzero(begins))[1:]:
+        yield tuple(int(key[rows[0]]) for key in keys), rows
+
+
+def extremes(slot: Array, values: Array, slots: int) -> tuple[Array, Array]:
+    """The least and the greatest of the values in each slot."""
+    least, greatest = np.full(slots, np.iinfo(np.int64).max), np.full(slots, np.iinfo(np.int64).min)
+    np.minimum.at(least, slot, values)
+    np.maximum.at(greatest, slot, values)
+    return least, greatest
+
+
+def first_seen(keys: Array) -> tuple[Array, Array]:
+    """A code for each key, counted in order of first appearance, and the row where each code first appears."""
+    _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
+    order = np.argsort(first)
+    return np.argsort(order)[inverse], first[order]
+
+
+def item_places(counts: Ints) -> tuple[Ints, Ints]:
+    """For rows that each hold `counts` items: every item's row, and its place within that row."""
+    return row_pairs(np.zeros_like(counts), counts)
+
+
+def row_pairs(first: Ints, stop: Ints) -> tuple[Ints, Ints]:
+    """Each `i` with each number from `first[i]` up to `stop[i]`."""
+    counts = stop - first
+    rows = np.repeat(np.arange(len(first)), counts)
+    return rows, np.arange(len(rows)) + (stop - counts.cumsum())[rows]
+
+
+def group_codes(columns: Sequence[Any]) -> tuple[Rows, int]:
+    """Number the distinct rows of some columns, in their order. Gives each row's number, and how many there are."""
+    codes, count = _dense(sort_keys(columns[0]))
+    for column in columns[1:]:
+        more, width = _dense(sort_keys(column))
+        codes, count = _dense(codes * width + more)
+    return codes, count
+
+
+def _dense(keys: Array) -> tuple[Rows, int]:
+    if len(keys) and keys.dtype.kind == "i" and keys.min() >= 0 and keys.max() <= 4 * len(keys):
+        numbers = np.cumsum(np.bincount(keys) > 0)
+        return (numbers - 1)[keys], int(numbers[-1])
+    distinct, codes = np.unique(keys, return_inverse=True)
+    return codes, len(distinct)
