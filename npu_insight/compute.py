@@ -7,6 +7,8 @@ from typing import TypeVar
 T = TypeVar("T")
 
 INLINE_ROWS = 50_000
+BYTES_PER_ROW = 16
+"""Decoding this many bytes is about as much work as a row."""
 
 
 async def compute(rows: int, work: Callable[[], T]) -> T:

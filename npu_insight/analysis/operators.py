@@ -8,6 +8,8 @@ import pyarrow as pa
 from npu_insight.analysis.paging import page_rows
 from npu_insight.analysis.rounding import MICROSECOND, rounded
 from npu_insight.arrays.grouping import group_codes
+from npu_insight.arrays.intervals import Intervals, Overlap, overlap
+from npu_insight.arrays.texts import sort_keys
 from npu_insight.arrays.types import Array, Rows
 
 BY_TYPE = ("type", "core")
@@ -41,3 +43,10 @@ def longest_rows(times: Array, among: Rows, count: int | None) -> Rows:
     """The `count` longest of these kernels, the longest first. None asks for all."""
     count = len(among) if count is None else count
     return page_rows(times, 1, count, descending=True, among=among) if count else among[:0]
+
+
+def kernel_overlap(kernels: pa.Table) -> Overlap:
+    """How a device spent its time, from the `start`, `duration` and `communication` of its kernels."""
+    start, talks = sort_keys(kernels["start"]), np.asarray(kernels["communication"], bool)
+    end = start + sort_keys(kernels["duration"])
+    return overlap(Intervals(start[~talks], end[~talks]), Intervals(start[talks], end[talks]), Intervals(start, end))

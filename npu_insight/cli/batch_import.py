@@ -13,6 +13,7 @@ from npu_insight.importing.build import store_key
 from npu_insight.importing.cluster import build_on_cluster
 from npu_insight.importing.importer import Importer
 from npu_insight.importing.pool import WorkerPool
+from npu_insight.importing.progress import reporting
 from npu_insight.parsers.base import Profile
 from npu_insight.parsers.discovery import absolute, discover
 from npu_insight.storage.cache import Cache
@@ -60,10 +61,7 @@ async def _import(
 ) -> None:
     async with contextlib.aclosing(Importer(pool=pool)) as importer:
         batch = Batch(profiles, importer, report)
-        running = asyncio.create_task(batch.run())
-        while not (await asyncio.wait([running], timeout=0.1))[0]:
-            advance(batch.progress)
-        await running
+        await reporting(batch.run(), lambda: advance(batch.progress))
 
 
 def _build_remotely(

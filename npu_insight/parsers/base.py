@@ -16,6 +16,10 @@ from npu_insight.storage.table import Part
 A = TypeVar("A")
 T = TypeVar("T")
 
+OUTPUT_FOLDERS = ("ASCEND_PROFILER_OUTPUT", "mindstudio_profiler_output")
+"""Where exporters write, within the folder of a run."""
+KERNEL_FILE = "visualize_data.bin"
+
 
 @dataclass(frozen=True)
 class Job:
@@ -72,6 +76,11 @@ class Profile:
     def identity(self) -> str:
         """What tells it from every other profile, in any project. Users' aliases are stored under it."""
         return f"{self.handle}#{self.device_id}"
+
+    @property
+    def run_path(self) -> Path:
+        """The file or folder that people know the run by."""
+        return self.path.parent if self.path.name in (*OUTPUT_FOLDERS, KERNEL_FILE) else self.path
 
     def provides(self, part: Part) -> bool:
         return any(part in job.parts for job in self.jobs)

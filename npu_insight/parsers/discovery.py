@@ -9,7 +9,7 @@ from pathlib import Path
 
 from npu_insight.errors import InputError
 from npu_insight.parsers import text_export
-from npu_insight.parsers.base import Kind, Listing, Profile, natural, rank_beside
+from npu_insight.parsers.base import OUTPUT_FOLDERS, Kind, Listing, Profile, natural, rank_beside
 from npu_insight.parsers.operator_bin import find as operator_bin
 from npu_insight.parsers.profiler_db import find as profiler_db
 from npu_insight.parsers.raw import find as raw
@@ -32,7 +32,6 @@ _LOOKED_FOR = (
     "visualize_data.bin, trace_view.json, trace.json, msprof_*.json, kernel_details.csv, op_summary_*.csv, the memory"
     " CSVs, ascend_*_profiler*.db, msprof_*.db and raw PROF_* captures"
 )
-_OUTPUT_FOLDERS = ("ASCEND_PROFILER_OUTPUT", "mindstudio_profiler_output")
 _SAME_RUN = re.compile(r"PROF_.*|FRAMEWORK|host|device_\d+|core\d+\..*|dump|logs")
 
 
@@ -96,11 +95,11 @@ class _Walk:
         if len(self._visited) > MAX_FOLDERS:
             raise InputError(f"{self.root} holds more than {MAX_FOLDERS:,} folders: open one that is further down")
         for listing in self._list([folder]):
-            outputs = [folder / name for name in _OUTPUT_FOLDERS if name in listing.folders]
+            outputs = [folder / name for name in OUTPUT_FOLDERS if name in listing.folders]
             claimed = self.look([listing, *self._list(outputs)])
             for name in listing.folders if depth < MAX_DEPTH else ():
                 same_run = claimed and _SAME_RUN.fullmatch(name) and (outputs or not name.startswith("PROF_"))
-                if not same_run and name not in _OUTPUT_FOLDERS and not name.startswith("."):
+                if not same_run and name not in OUTPUT_FOLDERS and not name.startswith("."):
                     self.visit(folder / name, depth + 1)
 
     def look(self, listings: list[Listing]) -> bool:

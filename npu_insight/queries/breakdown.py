@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from npu_insight.analysis.operators import kernel_overlap
 from npu_insight.analysis.views import communication
 from npu_insight.analysis.views.breakdown import Classified, DeviceTime, Share, breakdown
 from npu_insight.analysis.views.communication import GroupTime, group_time, time_inside, waits
@@ -13,7 +14,7 @@ from npu_insight.analysis.views.computing import Callers, categorise, matrix_cal
 from npu_insight.analysis.views.launches import Arrows
 from npu_insight.analysis.views.window import ALWAYS, Window
 from npu_insight.arrays.arrow import to_arrow
-from npu_insight.arrays.intervals import Intervals, overlap, union
+from npu_insight.arrays.intervals import Intervals, union
 from npu_insight.arrays.joins import lookup, take
 from npu_insight.arrays.texts import matches, sort_keys
 from npu_insight.arrays.types import Array
@@ -37,13 +38,8 @@ class Group(NamedTuple):
     planes: list[Lane]
 
 
-async def device_time(card: Card, window: Window = ALWAYS) -> DeviceTime:
-    """Nanoseconds of computing, of communication that computing did not hide, and of neither."""
-    return _total(await device_states(card, window))
-
-
 async def time_breakdown(card: Card, window: Window = ALWAYS) -> list[Share]:
-    """`device_time` as a tree, in microseconds, with the sum last. It is empty if the device did nothing."""
+    """The device's time as a tree, in microseconds, with the sum last. It is empty if the device did nothing."""
     timeline, states = await timeline_of(card), await device_states(card, window)
     time = _total(states)
     if not sum(time):
@@ -96,9 +92,7 @@ async def device_states(card: Card, window: Window = ALWAYS) -> list[Intervals]:
 
 
 def _kernel_states(kernels: pa.Table, window: Window) -> list[Intervals]:
-    start, talks = sort_keys(kernels["start"]), np.asarray(kernels["communication"], bool)
-    end = start + sort_keys(kernels["duration"])
-    found = overlap(Intervals(start[~talks], end[~talks]), Intervals(start[talks], end[talks]), Intervals(start, end))
+    found = kernel_overlap(kernels)
     states = (found.computing, found.not_overlapped, found.free)
     return [Intervals(*(times[window.touches(*state)] for times in state)) for state in states]
 

@@ -1,20 +1,21 @@
-"""The kernels as their table lists them."""
+"""A card's kernels: as their table lists them, and in groups."""
 
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
+from npu_insight.analysis.devices import on_device
+from npu_insight.analysis.operators import totals
 from npu_insight.arrays.arrow import to_arrow, to_texts
 from npu_insight.arrays.texts import equals, used
+from npu_insight.arrays.types import Rows
 from npu_insight.compute import compute
 from npu_insight.importing.card import Card
 from npu_insight.storage.table import Part
-from npu_insight.storage.tables.kernels import COMMUNICATION_CORES, KERNELS
+from npu_insight.storage.tables.kernels import COMMUNICATION_CORES, KERNELS, TENSOR_COLUMNS
 
 ABSENT = "N/A"
-
-_TENSORS = [f"{side}_{what}" for side in ("input", "output") for what in ("shapes", "types", "formats")]
 
 
 class ListedKernels(NamedTuple):
@@ -39,10 +40,33 @@ def _completed(kernels: pa.Table) -> pa.Table:
     bare = np.asarray(kernels["communication"], bool) & equals(kernels["core"], "")
     if not bare.any():
         return kernels
-    for name, text in {"core": COMMUNICATION_CORES[0], **dict.fromkeys(_TENSORS, ABSENT)}.items():
+    for name, text in {"core": COMMUNICATION_CORES[0], **dict.fromkeys(TENSOR_COLUMNS, ABSENT)}.items():
         column = kernels[name].chunk(0)
         texts = pa.concat_arrays([column.dictionary, to_texts(["", text])])
         codes = np.where(bare, len(texts) - 1, np.asarray(column.indices.fill_null(len(texts) - 2)))
         labels = pa.DictionaryArray.from_arrays(to_arrow(codes.astype(np.int32)), texts)
         kernels = kernels.set_column(kernels.column_names.index(name), name, labels)
     return kernels
+
+
+async def operator_rows(card: Card, *, communication: bool) -> Rows:
+    """The rows of the card's computing operators, or of its communication operators."""
+    store = await card.store(Part.KERNELS)
+
+    async def find() -> Rows:
+        devices, flags = (await store.table(KERNELS, ["device_id", "communication"])).columns
+        kind = np.asarray(flags.fill_null(False)) == communication
+        return np.flatnonzero(kind & on_device(devices, card.profile.device_id))
+
+    return await store.memo((operator_rows, card.profile.device_id, communication), find)
+
+
+async def operator_totals(card: Card, keys: tuple[str, ...], *, communication: bool) -> pa.Table:
+    """`analysis.operators.totals` of those operators."""
+    store, rows = await card.store(Part.KERNELS), await operator_rows(card, communication=communication)
+
+    async def add_up() -> pa.Table:
+        kernels = await store.table(KERNELS, ["type", "name", "input_shapes", "core", "duration"])
+        return await compute(len(rows), lambda: totals(kernels.take(rows), keys))
+
+    return await store.memo((operator_totals, card.profile.device_id, keys, communication), add_up)

@@ -1,6 +1,5 @@
 """The profiles under a path, read one at a time so that memory does not grow with their number."""
 
-import asyncio
 import contextlib
 import dataclasses
 import os
@@ -13,6 +12,7 @@ from typing import NamedTuple, TypeVar
 from npu_insight.errors import InputError, RequestError
 from npu_insight.importing.card import Card
 from npu_insight.importing.importer import Importer
+from npu_insight.importing.progress import reporting
 from npu_insight.parsers.base import Job, Profile
 from npu_insight.parsers.discovery import discover
 from npu_insight.storage.table import Part
@@ -21,20 +21,12 @@ T = TypeVar("T")
 OnProgress = Callable[[float], None]
 _State = tuple[int, int, int] | None
 
-_OUTPUTS = ("ASCEND_PROFILER_OUTPUT", "mindstudio_profiler_output", "visualize_data.bin")
-_PROGRESS_SECONDS = 0.2
-
 
 class Member(NamedTuple):
     """A profile, with a label that tells it from the others under its path: its rank, where that does."""
 
     label: str
     profile: Profile
-
-
-def run_path(profile: Profile) -> Path:
-    """The file or folder that people know the run by."""
-    return profile.path.parent if profile.path.name in _OUTPUTS else profile.path
 
 
 def rank_number(profile: Profile) -> str:
@@ -75,7 +67,7 @@ class Members:
     def only(self, label: str) -> "Members":
         for member in self.members:
             if member.label == label:
-                return Members(run_path(member.profile), [member], on_progress=self.on_progress)
+                return Members(member.profile.run_path, [member], on_progress=self.on_progress)
         known = ", ".join(member.label for member in self.members[:16]) + (", ..." if self.members[16:] else "")
         raise RequestError(f"{self.path} has no rank {label}; it has {known}")
 
@@ -115,13 +107,8 @@ class Members:
         for following in cards[place + 1 : place + 2]:
             with contextlib.suppress(InputError):  # raised again in its turn
                 following.start()
-        loading = asyncio.create_task(cards[place].wait())
-        try:
-            while not (await asyncio.wait([loading], timeout=_PROGRESS_SECONDS))[0]:
-                if self.on_progress:
-                    self.on_progress((place + cards[place].progress) / len(cards))
-        finally:
-            loading.cancel()
+        report = self.on_progress or (lambda fraction: None)
+        await reporting(cards[place].wait(), lambda: report((place + cards[place].progress) / len(cards)))
 
 
 def _state(path: Path) -> _State:
@@ -150,7 +137,7 @@ def _readable(card: Card, importer: Importer, strict: bool) -> Card:
 
 def _labels(profiles: list[Profile], root: Path) -> list[str]:
     def folder(profile: Profile) -> str:
-        relative = os.path.relpath(path := run_path(profile), root)
+        relative = os.path.relpath(path := profile.run_path, root)
         return path.name if relative.startswith(os.pardir) or relative == os.curdir else Path(relative).as_posix()
 
     for label in (rank_number, folder, lambda profile: f"{folder(profile)}:{profile.device_id}"):

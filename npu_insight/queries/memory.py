@@ -10,10 +10,15 @@ from npu_insight.analysis.memory_curves import Curve, Records
 from npu_insight.analysis.memory_peaks import component_peaks
 from npu_insight.arrays.types import Mask
 from npu_insight.compute import compute
+from npu_insight.errors import RequestError
 from npu_insight.importing.card import Card
 from npu_insight.storage.store import Store
 from npu_insight.storage.table import Part, Table
 from npu_insight.storage.tables.memory import MEMORY_RECORDS, MODULE_MEMORY, PRECISION, STATIC_MEMORY, Precision
+from npu_insight.storage.timeline.reader import Timeline
+from npu_insight.storage.timeline.slices import Lane, Slices
+
+_GRAPH_ENGINE = "cann::"
 
 
 @dataclass(frozen=True)
@@ -62,3 +67,13 @@ class MemorySource:
             return await compute(len(own), lambda: component_peaks(samples.filter(own), at_least))
 
         return await self.store.memo((component_peaks, self.device, at_least), find)
+
+
+async def allocating_slices(timeline: Timeline, name: str, time: int) -> tuple[Lane, Slices]:
+    """The slices of this name that were running at this time, the outermost first, and their lane."""
+    found = await timeline.slice_at(name, time) or await timeline.slice_at(name.removeprefix(_GRAPH_ENGINE), time)
+    if found is None:
+        raise RequestError(f"no slice named {name!r} was running when this block was allocated")
+    lane, innermost = found
+    running = await timeline.slices(lane, time, time)
+    return lane, running[running.name == innermost.name[0]]

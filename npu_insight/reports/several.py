@@ -3,11 +3,11 @@
 from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
+from npu_insight.analysis.collectives import Ledger
 from npu_insight.importing.card import Card
 from npu_insight.queries.members import Members
 from npu_insight.reports.document import Field, Report, Section
 from npu_insight.reports.layout import listed, sections
-from npu_insight.reports.model.collectives import Ledger
 from npu_insight.reports.model.ranks import RankFacts, Reading, read_rank
 from npu_insight.reports.model.ranks_report import ranks_report
 from npu_insight.reports.model.runs import earlier

@@ -14,7 +14,7 @@ import msgspec
 import pyarrow as pa
 
 from npu_insight.arrays.types import Array
-from npu_insight.compute import compute
+from npu_insight.compute import BYTES_PER_ROW, compute
 from npu_insight.errors import InputError, RequestError, StorageError
 from npu_insight.storage.format import chunk_key, unpack, unpack_table
 from npu_insight.storage.health import Health
@@ -23,8 +23,6 @@ from npu_insight.storage.memo import Memo
 from npu_insight.storage.table import Table
 
 T = TypeVar("T")
-
-_BYTES_PER_ROW_OF_WORK = 16
 
 
 class Store:
@@ -92,7 +90,7 @@ class Store:
         if missing := [name for name, column in found.items() if column is None]:
             keys = [chunk_key(table.name, name, index) for name in missing for index in range(layout.chunks)]
             packed = await self.blobs(keys)
-            work = sum(map(len, packed)) // _BYTES_PER_ROW_OF_WORK
+            work = sum(map(len, packed)) // BYTES_PER_ROW
             for name, column in zip(missing, await compute(work, lambda: _join(packed, layout.chunks)), strict=True):
                 self._memo.put((self, table, name), column)
                 found[name] = column
@@ -109,7 +107,7 @@ class Store:
         found = {key: self._memo.peek((self, key)) for key in itertools.chain(*keys)}
         if missing := [key for key, chunk in found.items() if chunk is None]:
             packed = await self.blobs(missing)
-            work = sum(map(len, packed)) // _BYTES_PER_ROW_OF_WORK
+            work = sum(map(len, packed)) // BYTES_PER_ROW
             chunks = await compute(work, lambda: [unpack_table(data).column(0).to_numpy() for data in packed])
             for key, chunk in zip(missing, chunks, strict=True):
                 self._memo.put((self, key), chunk)

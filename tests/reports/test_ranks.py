@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import npu_insight
-from npu_insight.reports.model.collectives import Ledger, identities
+from npu_insight.analysis.collectives import Ledger, identities
 from tests.inputs import job, operator_bin
 
 FILES = ("trace_view.json", "kernel_details.csv", "memory_record.csv", "operator_memory.csv")

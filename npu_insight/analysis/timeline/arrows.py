@@ -83,3 +83,12 @@ def _time_before(ends: Ends) -> Array:
     lane, found = ends.lane[order], np.full(len(order), _NEVER)
     found[order[1:]] = np.where(lane[1:] == lane[:-1], ends.time[order[:-1]], _NEVER)
     return found
+
+
+def connected_flows(number: int, kinds: dict[str, Flows]) -> list[Array]:
+    """For each kind, the rows that share a connection with a flow at this slice."""
+    touching = (
+        flows.flow_id[(flows.source.slice == number) | (flows.target.slice == number)] for flows in kinds.values()
+    )
+    ids = np.unique(np.concatenate([np.empty(0, np.int64), *touching]))
+    return [np.flatnonzero(np.isin(flows.flow_id, ids, kind="sort") & flows.in_details) for flows in kinds.values()]

@@ -5,12 +5,9 @@ from npu_insight.handlers.shown import shown_in
 from npu_insight.importing.workspace import Workspace
 from npu_insight.protocol.registry import command
 from npu_insight.protocol.types.memory import AllocatingSlice, AllocatorParams
-from npu_insight.storage.table import Part
+from npu_insight.queries.events import timeline_of
+from npu_insight.queries.memory import allocating_slices
 from npu_insight.storage.tables.memory import ALLOCATIONS
-from npu_insight.storage.timeline.reader import Timeline
-from npu_insight.storage.timeline.slices import Lane, Slices
-
-_GRAPH_ENGINE = "cann::"
 
 
 @command("Memory/find/slice")
@@ -27,21 +24,11 @@ async def find_slice(workspace: Workspace, params: AllocatorParams) -> Allocatin
     name, time = params.name or blocks["name"][params.id].as_py() or "", blocks["allocated_at"][params.id].as_py()
     if time is None:
         raise RequestError("this block was allocated before the capture began")
-    timeline = await Timeline.of(await card.store(Part.TIMELINE))
-    lane, found = await _outermost(timeline, name, time)
+    timeline = await timeline_of(card)
+    lane, found = await allocating_slices(timeline, name, time)
     start, depth = int(found.start[0]), int(found.depth[0])
     if not shown_in(workspace).timeline:
         depth += int((await timeline.python_depths(lane, found.start[:1]))[0])
     place = card.rank_id, lane.process_id, lane.thread_id, lane.meta_type
     elapsed = start - await workspace.origin(card)
     return AllocatingSlice(str(found.id[0]), *place, depth, elapsed, int(found.duration[0]))
-
-
-async def _outermost(timeline: Timeline, name: str, time: int) -> tuple[Lane, Slices]:
-    """The slices of this name that were running at this time, the outermost first, and their lane."""
-    found = await timeline.slice_at(name, time) or await timeline.slice_at(name.removeprefix(_GRAPH_ENGINE), time)
-    if found is None:
-        raise RequestError(f"no slice named {name!r} was running when this block was allocated")
-    lane, innermost = found
-    running = await timeline.slices(lane, time, time)
-    return lane, running[running.name == innermost.name[0]]

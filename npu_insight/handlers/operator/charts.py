@@ -9,11 +9,12 @@ from npu_insight.arrays.grouping import group_codes
 from npu_insight.arrays.types import Floats
 from npu_insight.compute import compute
 from npu_insight.handlers.operator.sheets import texts_at, top_count
-from npu_insight.handlers.operator.tables import COMMUNICATION_GROUPS, SINGLE_GROUPS, group_sheet, listed_rows
+from npu_insight.handlers.operator.tables import COMMUNICATION_GROUPS, SINGLE_GROUPS, group_sheet
 from npu_insight.importing.card import Card
 from npu_insight.importing.workspace import Workspace
 from npu_insight.protocol.registry import command
 from npu_insight.protocol.types.operator import OTHERS, Group, TimeShare, TimeShares, TopParams
+from npu_insight.queries.kernels import operator_rows
 from npu_insight.storage.tables.kernels import KERNELS
 
 MAX_SECTORS = 50
@@ -56,8 +57,8 @@ async def _costliest(card: Card, group: Group, top_k: int) -> tuple[pa.Table, Fl
     if group not in SINGLE_GROUPS:
         groups = (await group_sheet(card, group)).table[:count]
         return groups.select(["name", "type", "input_shapes", "core"]), groups["total_time"].to_numpy()
-    store, listed = await listed_rows(card, group)
-    kernels = await store.table(KERNELS, ["name", "core", "duration"])
+    listed = await operator_rows(card, communication=group in COMMUNICATION_GROUPS)
+    kernels = await card.table(KERNELS, ["name", "core", "duration"])
     times = await compute(len(kernels) // 4, lambda: rounded(kernels["duration"].to_numpy() / MICROSECOND, 2))
     top = await compute(len(listed), lambda: longest_rows(times, listed, count))
     return kernels.select(["name", "core"]).take(top), times[top]

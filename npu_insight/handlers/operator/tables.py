@@ -8,18 +8,16 @@ import numpy as np
 import pyarrow as pa
 
 from npu_insight.analysis.comparison import ABSENT, rows_at, values_at
-from npu_insight.analysis.devices import on_device
-from npu_insight.analysis.operators import BY_SHAPE, BY_TYPE, totals
+from npu_insight.analysis.operators import BY_SHAPE, BY_TYPE
 from npu_insight.analysis.rounding import MICROSECOND, MILLISECOND, rounded
 from npu_insight.arrays.texts import sort_keys
 from npu_insight.arrays.types import Array, Rows
-from npu_insight.compute import compute
 from npu_insight.handlers.operator.sheets import Cells, Sheet, formatted, texts_at
 from npu_insight.importing.card import Card
 from npu_insight.importing.workspace import Workspace
 from npu_insight.protocol.types.compared import wire_names
 from npu_insight.protocol.types.operator import Group, Level, OperatorRow, metric_header
-from npu_insight.storage.store import Store
+from npu_insight.queries.kernels import operator_rows, operator_totals
 from npu_insight.storage.table import Part
 from npu_insight.storage.tables.kernels import KERNELS, METRIC_TEXTS
 
@@ -127,20 +125,8 @@ def _metric_text(value: float | None) -> str:
     return f"{value:.0f}" if value.is_integer() else f"{digits}{'' if '.' in digits else '.0'}{mark}{exponent}"
 
 
-async def listed_rows(card: Card, group: Group) -> tuple[Store, Rows]:
-    """The card's store, and its computing or its communication operators."""
-    store, communication = await card.store(Part.KERNELS), group in COMMUNICATION_GROUPS
-
-    async def find() -> Rows:
-        devices, flags = (await store.table(KERNELS, ["device_id", "communication"])).columns
-        kind = np.asarray(flags.fill_null(False)) == communication
-        return np.flatnonzero(kind & on_device(devices, card.profile.device_id))
-
-    return store, await store.memo(("operators", card.profile.device_id, communication), find)
-
-
 async def operator_sheet(workspace: Workspace, card: Card, group: Group) -> OperatorSheet:
-    store, rows = await listed_rows(card, group)
+    store, rows = await card.store(Part.KERNELS), await operator_rows(card, communication=group in COMMUNICATION_GROUPS)
     if store.has(METRIC_TEXTS):
         table, metrics = await store.table(KERNELS, _OPERATOR_FIELDS), await store.table(METRIC_TEXTS)
     else:
@@ -152,12 +138,6 @@ async def operator_sheet(workspace: Workspace, card: Card, group: Group) -> Oper
 
 
 async def group_sheet(card: Card, group: Group) -> GroupSheet:
-    store, rows = await listed_rows(card, group)
-
-    async def add_up() -> pa.Table:
-        kernels = await store.table(KERNELS, [*_GROUP_TEXTS, "duration"])
-        keys = BY_SHAPE if group is Group.SHAPE else BY_TYPE
-        return await compute(len(rows), lambda: totals(kernels.take(rows), keys))
-
-    table = await store.memo(("operator totals", card.profile.device_id, group), add_up)
+    keys = BY_SHAPE if group is Group.SHAPE else BY_TYPE
+    table = await operator_totals(card, keys, communication=group in COMMUNICATION_GROUPS)
     return GroupSheet(table, np.arange(len(table)), group)

@@ -14,6 +14,7 @@ from npu_insight.handlers import source
 from npu_insight.handlers.projects.cards import rank_info
 from npu_insight.handlers.timeline.tree import lane_tree, thread_groups
 from npu_insight.importing.card import Card
+from npu_insight.importing.progress import reporting
 from npu_insight.importing.workspace import Workspace
 from npu_insight.parsers.base import Kind, natural
 from npu_insight.protocol.types import projects as wire
@@ -23,7 +24,6 @@ from npu_insight.storage.tables.memory import ALLOCATIONS, MEMORY_RECORDS, MODUL
 
 log = logging.getLogger(__name__)
 
-_PROGRESS_SECONDS = 0.1
 _MAX_WARNINGS = 8
 _DERIVED_UNITS = ("WAIT_TIME", "OVERLAP_ANALYSIS", "CONNECTION_CATEGORY")
 _MEMORY_TABLES = (ALLOCATIONS, MEMORY_RECORDS, MODULE_MEMORY, STATIC_MEMORY)
@@ -137,15 +137,14 @@ async def _announce_timeline(workspace: Workspace, card: Card, alias: str) -> wi
     card.start()
     if card.profile.provides(Part.OPERATOR):
         await source.prepare(card)
-    loading = asyncio.ensure_future(workspace.origin(card))
-    try:
-        size, reported = sum(load.size for load in card.loads), 0
-        while not (await asyncio.wait([loading], timeout=_PROGRESS_SECONDS))[0]:
-            if (percent := int(100 * card.progress)) > reported:
-                workspace.emit(wire.ParseProgress(card.rank_id, size * percent // 100, size, reported := percent))
-        await loading
-    finally:
-        loading.cancel()
+    size, reported = sum(load.size for load in card.loads), 0
+
+    def report() -> None:
+        nonlocal reported
+        if (percent := int(100 * card.progress)) > reported:
+            workspace.emit(wire.ParseProgress(card.rank_id, size * percent // 100, size, reported := percent))
+
+    await reporting(workspace.origin(card), report)
     unit, groups = await lane_tree(card, alias), await thread_groups(card)
     ftrace = await is_ftrace(card)
     origin = await workspace.origin(card)

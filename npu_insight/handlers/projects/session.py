@@ -8,6 +8,7 @@ from npu_insight.importing.workspace import Workspace
 from npu_insight.protocol.registry import command
 from npu_insight.protocol.types.common import Empty, NoParams
 from npu_insight.protocol.types.projects import FileEntry, FolderBody, FolderEntry, ModuleConfigs, PathParams
+from npu_insight.text import encodable
 
 
 @command("heartCheck")
@@ -38,7 +39,7 @@ def _folder(path: str) -> FolderBody:
     except (OSError, ValueError):  # a file, or a folder that is not ours to read
         return body
     # A name that is not valid in the system's encoding could not come back in a request.
-    for name in (name for name in names if name == name.encode(errors="replace").decode()):
+    for name in (name for name in names if name == encodable(name)):
         if os.path.isdir(child := os.path.join(path, name)):
             body.children_folders.append(FolderEntry(name, child))
         else:

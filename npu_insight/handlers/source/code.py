@@ -3,7 +3,7 @@
 import msgspec
 import pyarrow as pa
 
-from npu_insight.compute import compute
+from npu_insight.compute import BYTES_PER_ROW, compute
 from npu_insight.handlers.source.sides import open_store
 from npu_insight.importing.workspace import Workspace
 from npu_insight.protocol.registry import command
@@ -16,7 +16,6 @@ from npu_insight.storage.tables.operator import CACHE_LINES_JSON, INSTRUCTIONS_J
 
 _PREPARED_FILES = 64
 _PREPARED_CELLS = 1 << 18
-_BYTES_PER_ROW_OF_WORK = 16
 
 
 @command("source/code/file")
@@ -50,7 +49,7 @@ async def dynamic_lines(workspace: Workspace, params: wire.LineParams) -> wire.D
 async def instructions(workspace: Workspace, params: CardParams) -> wire.InstructionsBody:
     """The instructions of all cores, as the profiler wrote them."""
     content = await _unpacked(await open_store(workspace, params), INSTRUCTIONS_JSON)
-    quoted = await compute(len(content) // _BYTES_PER_ROW_OF_WORK, lambda: msgspec.json.encode(content.decode()))
+    quoted = await compute(len(content) // BYTES_PER_ROW, lambda: msgspec.json.encode(content.decode()))
     return wire.InstructionsBody(encoded(quoted))
 
 

@@ -5,8 +5,8 @@ import math
 
 import numpy as np
 
-from npu_insight.analysis.timeline.drawing import merge_lanes, thin_samples, thin_slices
-from npu_insight.arrays.intervals import Intervals, close_gaps, union_all
+from npu_insight.analysis.timeline.drawing import thin_samples, thin_slices
+from npu_insight.arrays.intervals import close_gaps
 from npu_insight.compute import compute
 from npu_insight.handlers.shown import shown_in
 from npu_insight.handlers.timeline.view import View
@@ -23,8 +23,8 @@ from npu_insight.protocol.types.timeline import (
     ThreadTracesBody,
     ThreadTracesParams,
 )
+from npu_insight.queries.drawing import merged_lanes, started_within
 from npu_insight.storage.tables.timeline import Layer
-from npu_insight.storage.timeline.reader import Timeline
 from npu_insight.storage.timeline.slices import Lane, Slices
 
 FLAG_NAMES = frozenset({"SET_FLAG", "WAIT_FLAG", "set_event", "wait_event"})
@@ -43,7 +43,7 @@ async def thread_traces(workspace: Workspace, params: ThreadTracesParams) -> Thr
     if len(lanes) == 1:
         slices, depths = await timeline.slices(lanes[0], start, end), lanes[0].max_depth
     else:
-        merged, depths = await _merged(timeline, lanes)
+        merged, depths = await merged_lanes(timeline, lanes)
         slices = await compute(len(merged) // 16, lambda: merged.within(start, end))
     shown = await compute(len(slices) // 4, lambda: thin_slices(slices, start, end))
     if params.is_hide_flag_events:
@@ -66,7 +66,7 @@ async def summary(workspace: Workspace, params: SummaryParams) -> SummaryBody:
         return SummaryBody([])
     busy = await view.timeline.busy(lane)
     if view.timeline.traits.windowed_summary:
-        busy = await _started_within(view.timeline, lane, busy, start, end)
+        busy = await started_within(view.timeline, lane, busy, start, end)
     gap = max(1, (end - start) // SUMMARY_STEPS)
     starts, ends = await compute(len(busy[0]) // 16, lambda: close_gaps(*busy, gap))
     if len(starts) > 2 * SUMMARY_STEPS:
@@ -101,17 +101,6 @@ async def counter(workspace: Workspace, params: CounterParams) -> CounterBody:
     return CounterBody(await compute(int(stop - first) * 20, describe))
 
 
-async def _merged(timeline: Timeline, lanes: list[Lane]) -> tuple[Slices, int]:
-    """Whole lanes are merged, so that a slice keeps its depth as the window moves."""
-
-    async def merge() -> tuple[Slices, int]:
-        parts = await timeline.slices_by_lane(lanes)
-        merged = await compute(4 * sum(map(len, parts)), lambda: merge_lanes(parts))
-        return merged, int(merged.depth.max(initial=-1)) + 1
-
-    return await timeline.store.memo(("merged", *(lane.number for lane in lanes)), merge)
-
-
 async def _drawn(view: View, slices: Slices) -> list[list[DrawnSlice]]:
     if not len(slices):
         return []
@@ -131,23 +120,6 @@ def _summarised(view: View, params: SummaryParams) -> Lane | None:
     if view.timeline.traits.typed_lanes and params.unit_type and not params.meta_type:
         return next((lane for lane in view.timeline.children(None) if lane.layer == Layer.HARDWARE), None)
     return view.group(params.process_id, lambda it: (it.kind, it.meta_type) == (params.unit_type, params.meta_type))
-
-
-async def _started_within(timeline: Timeline, lane: Lane, busy: Intervals, start: int, end: int) -> Intervals:
-    """The busy time of just the slices that start in the window. Only a stretch that crosses an edge is read."""
-    starts, ends = busy
-    first, stop = int(starts.searchsorted(start)), int(ends.searchsorted(end, "right"))
-    edges = []
-    if first and ends[first - 1] >= start:
-        edges.append((start, min(end, int(ends[first - 1]))))
-    if first <= stop < len(starts) and starts[stop] <= end:
-        edges.append((int(starts[stop]), end))
-    parts = [Intervals(starts[first:stop], ends[first:stop])]
-    for low, high in edges:
-        slices = await timeline.all_slices((each for each in timeline.below(lane) if each.summarised), low, high)
-        begun = slices.start >= low
-        parts.append(Intervals(slices.start[begun], slices.end[begun]))
-    return await compute(sum(len(part[0]) for part in parts), lambda: union_all(parts)) if edges else parts[0]
 
 
 def _number(value: float, decimals: int) -> float:

@@ -1,8 +1,7 @@
 """The table of a lane's or a process's slices."""
 
 from npu_insight.errors import RequestError
-from npu_insight.handlers.timeline.listing import having_name, page_of
-from npu_insight.handlers.timeline.search import names_like
+from npu_insight.handlers.timeline.listing import page_of
 from npu_insight.handlers.timeline.view import View
 from npu_insight.importing.workspace import Workspace
 from npu_insight.protocol.registry import command
@@ -13,6 +12,7 @@ from npu_insight.protocol.types.timeline_lists import (
     EventViewParams,
     read_filters,
 )
+from npu_insight.queries.search import having_name, names_like
 from npu_insight.storage.tables.timeline import Layer
 from npu_insight.storage.timeline.slices import Lane
 

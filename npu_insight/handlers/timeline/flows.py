@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 
-from npu_insight.analysis.timeline.arrows import Arrows, locked, thin_arrows
+from npu_insight.analysis.timeline.arrows import Arrows, connected_flows, locked, thin_arrows
 from npu_insight.arrays.types import Array
 from npu_insight.compute import compute
 from npu_insight.handlers.timeline.view import View
@@ -23,7 +23,7 @@ from npu_insight.protocol.types.timeline_flows import (
     FlowGroup,
     SliceFlowsBody,
 )
-from npu_insight.storage.timeline.slices import Ends, Flows
+from npu_insight.storage.timeline.slices import Ends
 
 
 @command("flow/categoryList")
@@ -52,7 +52,9 @@ async def slice_flows(workspace: Workspace, params: SliceParams) -> SliceFlowsBo
     kinds = {category: await view.timeline.flows(category) for category in await view.timeline.flow_categories()}
     work = sum(len(flows.flow_id) for flows in kinds.values()) // 16
     groups = []
-    for (category, flows), rows in zip(kinds.items(), await compute(work, lambda: _around(number, kinds)), strict=True):
+    for (category, flows), rows in zip(
+        kinds.items(), await compute(work, lambda: connected_flows(number, kinds)), strict=True
+    ):
         if len(rows):
             sources, targets = [await _flow_ends(view, ends, rows) for ends in (flows.source, flows.target)]
             ids = map(str, flows.flow_id[rows].tolist())
@@ -70,15 +72,6 @@ async def _arrows(view: View, params: CategoryParams) -> Arrows:
         return await compute(work, lambda: Arrows.of(flows, flows.in_category & locked(flows, lanes, *lock)))
     key = (Arrows, params.category)
     return await view.timeline.store.memo(key, lambda: compute(work, lambda: Arrows.of(flows, flows.in_category)))
-
-
-def _around(number: int, kinds: dict[str, Flows]) -> list[Array]:
-    """For each kind, the rows that share a connection with a flow at this slice."""
-    touching = (
-        flows.flow_id[(flows.source.slice == number) | (flows.target.slice == number)] for flows in kinds.values()
-    )
-    ids = np.unique(np.concatenate([np.empty(0, np.int64), *touching]))
-    return [np.flatnonzero(np.isin(flows.flow_id, ids, kind="sort") & flows.in_details) for flows in kinds.values()]
 
 
 async def _arrow_ends(view: View, ends: Ends, rows: Array) -> list[ArrowEnd]:

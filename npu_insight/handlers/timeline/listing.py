@@ -3,11 +3,11 @@
 import numpy as np
 
 from npu_insight.analysis.paging import page_rows
-from npu_insight.arrays.texts import sort_keys
 from npu_insight.arrays.types import Array
 from npu_insight.compute import compute
 from npu_insight.handlers.timeline.view import View
 from npu_insight.protocol.types.common import PageParams
+from npu_insight.queries.search import name_ranks
 from npu_insight.storage.timeline.reader import Timeline
 from npu_insight.storage.timeline.slices import Slices
 
@@ -21,18 +21,6 @@ async def page_of(view: View, slices: Slices, params: PageParams) -> Slices:
     return slices[
         await compute(work, lambda: page_rows(keys, params.page, params.page_size, descending=params.descending))
     ]
-
-
-async def having_name(slices: Slices, wanted: Array) -> Slices:
-    """Those whose name's code is true in `wanted`."""
-    return await compute(len(slices) // 8, lambda: slices[np.flatnonzero(wanted.take(slices.name))])
-
-
-async def name_ranks(timeline: Timeline) -> Array:
-    """For each code, a number that sorts as its text does."""
-    return await timeline.store.memo(
-        name_ranks, lambda: compute(len(timeline.texts), lambda: sort_keys(timeline.texts))
-    )
 
 
 async def sort_column(timeline: Timeline, slices: Slices, column: str) -> Array:

@@ -3,15 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pyarrow.compute as pc
 
 from npu_insight.analysis.paging import page_rows, page_slice
-from npu_insight.arrays.arrow import to_texts
 from npu_insight.arrays.grouping import extremes
 from npu_insight.arrays.types import Array
 from npu_insight.compute import compute
 from npu_insight.errors import RequestError
-from npu_insight.handlers.timeline.listing import name_ranks, page_of, sort_column
+from npu_insight.handlers.timeline.listing import page_of, sort_column
 from npu_insight.handlers.timeline.view import View
 from npu_insight.importing.workspace import Workspace
 from npu_insight.protocol.registry import command
@@ -27,6 +25,7 @@ from npu_insight.protocol.types.timeline_lists import (
     SearchSliceBody,
     SearchSliceParams,
 )
+from npu_insight.queries.search import name_ranks, names_like
 from npu_insight.storage.timeline.indexes import NAME_RUNS
 from npu_insight.storage.timeline.reader import Timeline
 from npu_insight.storage.timeline.slices import Lane, Slices
@@ -169,16 +168,6 @@ async def _search(view: View, params: SearchParams | SearchPageParams) -> _Liste
     lane, name, counts = await timeline.store.arrays(NAME_RUNS, "lane", "name", "count")
     rows = np.flatnonzero(wanted.take(name) & timeline.searchable.take(lane))
     return _Indexed(view, wanted, timeline.searchable, rows, int(counts[rows].sum()))
-
-
-async def names_like(timeline: Timeline, text: str, *, exact: bool = False, case: bool = False) -> Array:
-    """For each code, whether its text holds, or with `exact` is, the literal `text`."""
-    work = timeline.texts.nbytes // 64
-    texts = timeline.texts
-    if not case:
-        texts = await timeline.store.memo(names_like, lambda: compute(work, lambda: pc.utf8_lower(timeline.texts)))
-        text = pc.utf8_lower(to_texts([text]))[0].as_py()
-    return await compute(work, lambda: np.asarray(pc.equal(texts, text) if exact else pc.match_substring(texts, text)))
 
 
 async def _locked(view: View, wanted: Array, refs: list[LaneRef]) -> Slices:

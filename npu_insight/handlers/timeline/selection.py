@@ -2,7 +2,7 @@
 
 from npu_insight.analysis.timeline.selection import Total, at_depths, totals
 from npu_insight.compute import compute
-from npu_insight.handlers.timeline.listing import having_name, page_of
+from npu_insight.handlers.timeline.listing import page_of
 from npu_insight.handlers.timeline.view import View
 from npu_insight.importing.workspace import Workspace
 from npu_insight.protocol.registry import command
@@ -15,6 +15,7 @@ from npu_insight.protocol.types.timeline_lists import (
     SelectionBody,
     SelectionParams,
 )
+from npu_insight.queries.search import having_name
 from npu_insight.storage.tables.timeline import Layer
 from npu_insight.storage.timeline.slices import Lane
 

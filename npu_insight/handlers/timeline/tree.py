@@ -2,8 +2,7 @@
 
 from npu_insight.importing.card import Card
 from npu_insight.protocol.types.timeline import CardMetadata, LaneMetadata, LaneUnit, ThreadGroup, Unit
-from npu_insight.storage.table import Part
-from npu_insight.storage.timeline.reader import Timeline
+from npu_insight.queries.events import timeline_of
 from npu_insight.storage.timeline.slices import Lane
 
 _NO_MODEL = (None, 0xFFFF_FFFF)
@@ -11,7 +10,7 @@ _NO_MODEL = (None, 0xFFFF_FFFF)
 
 async def lane_tree(card: Card, alias: str) -> Unit:
     """The card with all its lanes, once its timeline has loaded."""
-    timeline = await Timeline.of(await card.store(Part.TIMELINE))
+    timeline = await timeline_of(card)
 
     def units(parent: Lane | None) -> list[LaneUnit]:
         return [LaneUnit(lane.kind, _metadata(card, lane), units(lane)) for lane in timeline.children(parent)]
@@ -22,7 +21,7 @@ async def lane_tree(card: Card, alias: str) -> Unit:
 async def thread_groups(card: Card) -> list[ThreadGroup]:
     """The card's streams, by the model that they ran."""
     groups: dict[tuple[str, str], list[str]] = {}
-    for lane in (await Timeline.of(await card.store(Part.TIMELINE))).lanes:
+    for lane in (await timeline_of(card)).lanes:
         if lane.model_id not in _NO_MODEL:
             groups.setdefault((str(lane.model_id), lane.process_id), []).append(lane.thread_id)
     return [ThreadGroup(card.rank_id, process, sorted(threads)) for (_, process), threads in sorted(groups.items())]

@@ -11,7 +11,7 @@ from npu_insight.importing.card import Card
 from npu_insight.importing.workspace import Workspace
 from npu_insight.protocol.types.common import CardParams
 from npu_insight.protocol.types.timeline import LaneRef, WindowParams
-from npu_insight.storage.table import Part
+from npu_insight.queries.events import timeline_of
 from npu_insight.storage.timeline.reader import EARLIEST, LATEST, Timeline
 from npu_insight.storage.timeline.slices import Lane
 
@@ -33,7 +33,7 @@ class View:
 
     @classmethod
     async def of_card(cls, workspace: Workspace, card: Card) -> "View":
-        return cls(card, await Timeline.of(await card.store(Part.TIMELINE)), await workspace.origin(card))
+        return cls(card, await timeline_of(card), await workspace.origin(card))
 
     @property
     def drawn(self) -> Array:

@@ -6,7 +6,6 @@ from npu_insight.analysis.rounding import hundredths
 from npu_insight.arrays.texts import contains, matches
 from npu_insight.arrays.types import Array
 from npu_insight.compute import compute
-from npu_insight.handlers.timeline.listing import name_ranks
 from npu_insight.handlers.views.common import page_fields, scope_of, sorted_page
 from npu_insight.importing.card import Card
 from npu_insight.importing.workspace import Workspace
@@ -14,6 +13,7 @@ from npu_insight.protocol.registry import command
 from npu_insight.protocol.types.views import LayerEvent, LayerParams, NameTotal, SystemViewBody, SystemViewTraceBody
 from npu_insight.queries.events import own_lanes, threads, timeline_of
 from npu_insight.queries.layers import name_totals
+from npu_insight.queries.search import name_ranks
 from npu_insight.storage.tables.timeline import Layer
 from npu_insight.storage.timeline.reader import Timeline
 from npu_insight.storage.timeline.slices import Lane

@@ -3,12 +3,10 @@
 from pathlib import Path
 
 from npu_insight.errors import InputError
-from npu_insight.parsers.base import Job, Kind, Listing, Profile
+from npu_insight.parsers.base import KERNEL_FILE, Job, Kind, Listing, Profile
 from npu_insight.parsers.operator_bin.blocks import BlockType, index_blocks
 from npu_insight.storage.health import Health
 from npu_insight.storage.table import Part
-
-FILE_NAME = "visualize_data.bin"
 
 
 def find(listing: Listing) -> list[Profile]:
@@ -16,7 +14,7 @@ def find(listing: Listing) -> list[Profile]:
     if listing.named:
         return [_profile(listing.folder / name) for name in listing.files if name.lower().endswith(".bin")]
     names = [
-        name for name in listing.files if name.lower().endswith(".bin") and name.lower().startswith(FILE_NAME[:-4])
+        name for name in listing.files if name.lower().endswith(".bin") and name.lower().startswith(KERNEL_FILE[:-4])
     ]
     return [_profile(listing.folder / name) for name in names]
 

@@ -10,12 +10,11 @@ from npu_insight.parsers.profiler_db.database import Columns, Database, nullable
 from npu_insight.parsers.profiler_db.pages import NULL
 from npu_insight.parsers.profiler_db.tasks import TENSORS, read_compute, read_metrics, read_operators, read_tasks
 from npu_insight.storage.health import Health
-from npu_insight.storage.tables.kernels import KERNELS
+from npu_insight.storage.tables.kernels import KERNELS, TENSOR_COLUMNS
 from npu_insight.storage.writer import StoreWriter
 
-_TENSOR_COLUMNS = [f"{side}_{what}" for side in ("input", "output") for what in ("shapes", "types", "formats")]
 _TEXTS = {"name": "name", "type": "opType", "core": "taskType", "state": "opState", "hf32": "hf32Eligible"}
-_TEXTS |= dict(zip(_TENSOR_COLUMNS, TENSORS, strict=True))
+_TEXTS |= dict(zip(TENSOR_COLUMNS, TENSORS, strict=True))
 _IDS = {"model_id": "modelId", "stream_id": "streamId", "task_id": "taskId", "context_id": "contextId"}
 
 

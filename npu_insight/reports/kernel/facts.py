@@ -8,10 +8,10 @@ from npu_insight.analysis.kernel import code, counters, trace
 from npu_insight.analysis.kernel.summary import Kernel
 from npu_insight.errors import InputError
 from npu_insight.importing.card import Card
+from npu_insight.queries.events import timeline_of
 from npu_insight.storage.table import Part, Table
 from npu_insight.storage.tables.operator import INSTRUCTIONS
 from npu_insight.storage.tables.timeline import Layer
-from npu_insight.storage.timeline.reader import Timeline
 
 
 async def read_kernel(card: Card) -> Kernel:
@@ -41,7 +41,7 @@ async def _tables(card: Card, tables: Iterable[Table]) -> dict[Table, pa.Table]:
 async def _traced_cores(card: Card) -> list[trace.CoreTrace]:
     """A whole kernel's trace has a process for each core; one core's trace has a process for each pipe."""
     try:
-        timeline = await Timeline.of(await card.store(Part.TIMELINE))
+        timeline = await timeline_of(card)
     except InputError:
         if not card.profile.provides(Part.OPERATOR):
             raise

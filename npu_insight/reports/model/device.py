@@ -10,12 +10,12 @@ import pyarrow.compute as pc
 
 from npu_insight.analysis.advice.kernels import on_ai_cpu
 from npu_insight.analysis.devices import on_device
-from npu_insight.analysis.operators import BY_SHAPE, BY_TYPE, longest_rows, totals
+from npu_insight.analysis.operators import BY_SHAPE, BY_TYPE, kernel_overlap, longest_rows, totals
 from npu_insight.analysis.views.breakdown import DeviceTime
 from npu_insight.analysis.views.communication import WAIT, time_inside
 from npu_insight.arrays.arrow import to_arrow, to_coded, to_table
 from npu_insight.arrays.grouping import group_codes
-from npu_insight.arrays.intervals import Intervals, overlap, union
+from npu_insight.arrays.intervals import Intervals, union
 from npu_insight.arrays.texts import matches, one_of, pick, sort_keys
 from npu_insight.arrays.types import Array
 from npu_insight.importing.card import Card
@@ -100,10 +100,7 @@ async def read_device(card: Card) -> Device:
     else:
         kernels = await _kernels_of_lanes(card)
     if not len(computing.starts) and not len(exposed.starts):
-        start, talks = sort_keys(kernels["start"]), np.asarray(kernels["communication"], bool)
-        end = start + sort_keys(kernels["duration"])
-        work = Intervals(start[~talks], end[~talks]), Intervals(start[talks], end[talks])
-        computing, _, exposed, idle = overlap(*work, Intervals(start, end))
+        computing, _, exposed, idle = kernel_overlap(kernels)
     return Device(kernels, computing, exposed, idle)
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from npu_insight.analysis.collectives import Ledger, Waiting, identities
 from npu_insight.analysis.views.breakdown import DeviceTime
 from npu_insight.arrays.joins import lookup
 from npu_insight.arrays.texts import sort_keys
@@ -20,7 +21,6 @@ from npu_insight.queries.members import rank_number
 from npu_insight.reports.document import Finding, Metric
 from npu_insight.reports.findings import Fired, Registry
 from npu_insight.reports.model import rules
-from npu_insight.reports.model.collectives import Ledger, Waiting, identities
 from npu_insight.reports.model.device import read_device
 from npu_insight.reports.model.facts import read_facts
 from npu_insight.reports.model.runs import Capture

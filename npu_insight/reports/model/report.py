@@ -5,7 +5,7 @@ import statistics
 
 from npu_insight.analysis.views.breakdown import DeviceTime
 from npu_insight.importing.card import Card
-from npu_insight.queries.members import rank_number, run_path
+from npu_insight.queries.members import rank_number
 from npu_insight.reports.document import (
     AnyBlock,
     Axis,
@@ -39,7 +39,7 @@ async def model_report(card: Card) -> Report:
     }
     return Report(
         kind="model",
-        name=run_path(card.profile).name,
+        name=card.profile.run_path.name,
         duration=facts.duration or None,
         summary=_summary(facts),
         facts=[Metric(name, value) for name, value in about.items() if value],

@@ -8,6 +8,7 @@ LABEL = pa.dictionary(pa.int32(), pa.string())
 """The type of text that repeats."""
 
 COMMUNICATION_CORES = ("HCCL", "COMMUNICATION")
+TENSOR_COLUMNS = [f"{side}_{what}" for side in ("input", "output") for what in ("shapes", "types", "formats")]
 
 KERNELS = Table(
     "kernels",

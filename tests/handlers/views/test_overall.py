@@ -1,4 +1,4 @@
-from npu_insight.queries.breakdown import device_time
+from npu_insight.queries.breakdown import device_states
 from tests.inputs import small
 from tests.inputs.training_run import Run
 
@@ -69,7 +69,7 @@ async def test_time_is_broken_down_by_category_and_group(client, tmp_path):
 
 async def test_without_overlap_lanes_the_kernels_decide(open_card, tmp_path):
     card = await open_card(training_step().write(tmp_path))
-    assert await device_time(card) == (38_000, 32_000, 20_000)
+    assert [state.length for state in await device_states(card)] == [38_000, 32_000, 20_000]
 
 
 async def test_a_profile_without_device_work_has_no_data_and_no_error(client, tmp_path):
