@@ -101,7 +101,7 @@ class LaneBook:
     def tree(self) -> list[Lane]:
         """The processes in order, and after them the counters of the host and of the devices."""
         lanes = []
-        host, device = _metrics("CPU"), _metrics("NPU")
+        host, device = metrics_lane("CPU"), metrics_lane("NPU")
         for pid, process in sorted(self._processes.items(), key=lambda item: _rank(item[1].order, item[1].name)):
             lane = self._process_lane(pid, process)
             if lane.device in self._other_devices:
@@ -163,7 +163,8 @@ def _rank(order: int | None, name: str) -> tuple[bool, int, str]:
     return order is not None, order or 0, name
 
 
-def _metrics(side: str) -> Lane:
+def metrics_lane(side: str) -> Lane:
+    """The label above the counters of the `CPU` or of the `NPU`."""
     return Lane(
         "label", process_id=f"__{side.lower()}_metrics__", process_name=f"{side} Metrics", meta_type=f"{side}_METRICS"
     )

@@ -1,12 +1,13 @@
 """The sampled counters of the host and of a device: which tables hold them, and what their lanes are called."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from string import Formatter
 
 import numpy as np
 
 from npu_insight.arrays.grouping import order_by_code, run_bounds
+from npu_insight.parsers.lanes import metrics_lane
 from npu_insight.parsers.profiler_db.database import Database, MissingColumn
 from npu_insight.parsers.profiler_db.events import split_lanes
 from npu_insight.storage.timeline.model import Lane, Samples
@@ -88,9 +89,7 @@ def counter_lanes(database: Database) -> list[Lane]:
     trees = []
     for side, sources in (("CPU", _HOST), ("NPU", _DEVICE)):
         if groups := [group for source in sources if (group := _group(database, source)).children]:
-            tree = Lane("label", process_id=f"__{side.lower()}_metrics__", process_name=f"{side} Metrics")
-            tree.meta_type, tree.children = f"{side}_METRICS", groups
-            trees.append(tree)
+            trees.append(replace(metrics_lane(side), children=groups))
     return trees
 
 

@@ -7,6 +7,7 @@ from npu_insight.arrays.arrow import to_table
 from npu_insight.arrays.intervals import Intervals, overlap
 from npu_insight.arrays.joins import take
 from npu_insight.arrays.types import Ints
+from npu_insight.parsers.overlap import NOT_BOUNDING_FREE_TIME, overlap_slices
 from npu_insight.parsers.profiler_db.database import Columns, Database, narrow, nullable, select
 from npu_insight.parsers.profiler_db.events import Args, Events, device_lane, spans, split_lanes
 from npu_insight.parsers.profiler_db.pages import NULL
@@ -16,8 +17,6 @@ from npu_insight.storage.timeline.model import Lane
 
 HARDWARE, OVERLAP = "Ascend Hardware", "OVERLAP_ANALYSIS"
 _OVERLAP_LANES = ["Computing", "Communication ", "Communication(Not Overlapped)", "Free"]
-_BOUNDS_NO_FREE_TIME = {"PROFILING_ENABLE", "PROFILING_DISABLE", "FFTS_PLUS"}
-_BOUNDS_NO_FREE_TIME |= {"KERNEL_AICORE", "KERNEL_AIVEC", "KERNEL_MIX_AIC", "KERNEL_MIX_AIV"}
 _QUOTED = ("modelId", "streamId", "taskId", "connectionId")
 _ASIDE = (*TENSORS, "attrInfo")
 
@@ -57,14 +56,13 @@ def overlap_analysis(database: Database, tasks: Columns, compute: Ints, operator
     else:
         start, end = spans(tasks)
         timed = compute[start[compute] < end[compute]]
-        bounding = ~database.strings.test(tasks["taskType"], _BOUNDS_NO_FREE_TIME.__contains__) & (start > 0)
+        bounding = ~database.strings.test(tasks["taskType"], NOT_BOUNDING_FREE_TIME.__contains__) & (start > 0)
         computing, others = Intervals(start[timed], end[timed]), Intervals(start[bounding], end[bounding])
         kinds = list(overlap(computing, Intervals(*spans(operators)), others))
     lanes = [device_lane(database, OVERLAP, Layer.OVERLAP, *named) for named in enumerate(_OVERLAP_LANES)]
     for each in lanes:
         each.searchable = False
-    lane = np.repeat(np.arange(len(kinds), dtype=np.int32), [len(kind.starts) for kind in kinds])
-    start, end = (np.concatenate(times) for times in zip(*kinds, strict=True))
+    lane, start, end = overlap_slices(kinds)
     shown = any(map(database.has, ("TASK", "COMMUNICATION_OP", OVERLAP)))
     return Events(lanes if shown else [], lane, start, end, lane, names=_OVERLAP_LANES)
 

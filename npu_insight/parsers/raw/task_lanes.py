@@ -8,6 +8,7 @@ from npu_insight.arrays.grouping import item_places
 from npu_insight.arrays.intervals import Intervals, overlap
 from npu_insight.arrays.keys import ints, last_match, pick
 from npu_insight.arrays.types import Ints
+from npu_insight.parsers.overlap import NOT_BOUNDING_FREE_TIME, overlap_slices
 from npu_insight.parsers.raw import chips, codes
 from npu_insight.parsers.raw.call_lanes import CallLanes
 from npu_insight.parsers.raw.device import Device
@@ -28,15 +29,6 @@ from npu_insight.parsers.raw.tracks import (
 
 EVENT_CALLS = ("aclrtRecordEvent", "aclrtStreamWaitEvent")
 OVERLAP_THREADS = ("Computing", "Communication", "Communication(Not Overlapped)", "Free")
-NOT_BOUNDING_FREE_TIME = (
-    "KERNEL_AICORE",
-    "KERNEL_AIVEC",
-    "KERNEL_MIX_AIC",
-    "KERNEL_MIX_AIV",
-    "FFTS_PLUS",
-    "PROFILING_ENABLE",
-    "PROFILING_DISABLE",
-)
 
 
 def task_lanes(host: Host, device: Device, calls: CallLanes) -> Iterator[Track]:
@@ -77,16 +69,15 @@ def overlap_lanes(device: Device) -> Slices:
     if device.folder.follows_cpp and others.any() and not len(computing) + len(communication):
         idle = Intervals(tasks.start[others].min(keepdims=True), tasks.end[others].max(keepdims=True))
         kinds = kinds._replace(free=idle)
-    thread = np.repeat(np.arange(len(kinds)), [len(kind.starts) for kind in kinds])
-    start, end = (np.concatenate(column) for column in zip(*kinds, strict=True))
-    thread, start, end = (column[end > start] for column in (thread, start, end))
+    lane, start, end = overlap_slices(kinds)
+    timed = end > start
     return Slices(
         device_process(device.folder, "Overlap Analysis", OVERLAP),
-        thread,
+        ints(lane[timed]),
         OVERLAP_THREADS.__getitem__,
-        Text(thread.astype(np.int32), list(OVERLAP_THREADS)),
-        start,
-        end,
+        Text(lane[timed], list(OVERLAP_THREADS)),
+        start[timed],
+        end[timed],
     )
 
 
