@@ -11,7 +11,7 @@ from npu_insight.handlers.projects.opening import import_action
 from npu_insight.handlers.projects.resuming import resume
 from npu_insight.importing.importer import Importer
 from npu_insight.importing.workspace import Workspace
-from npu_insight.parsers.base import Profile
+from npu_insight.parsers.base import FoundProfile
 from npu_insight.protocol.access import Access
 from npu_insight.protocol.connection import Emit
 from npu_insight.protocol.listening import listen
@@ -40,7 +40,7 @@ async def serving(
         own = stack.enter_context(contextlib.closing(Workspace(shared, listing, lambda event: None)))
         if opened:
             await import_action(own, ImportParams(path=[str(opened)]))
-        profiles: list[Profile] = [card.profile for card in own.cards.values()]
+        profiles: list[FoundProfile] = [card.profile for card in own.cards.values()]
 
         def new_workspace(emit: Emit) -> Workspace:
             workspace = Workspace(shared, listing, emit)

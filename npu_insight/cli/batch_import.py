@@ -14,7 +14,7 @@ from npu_insight.importing.cluster import build_on_cluster
 from npu_insight.importing.importer import Importer
 from npu_insight.importing.pool import WorkerPool
 from npu_insight.importing.progress import reporting
-from npu_insight.parsers.base import Profile
+from npu_insight.parsers.base import FoundProfile
 from npu_insight.parsers.discovery import absolute, discover
 from npu_insight.storage.cache import Cache
 from npu_insight.text import printable
@@ -22,7 +22,7 @@ from npu_insight.text import printable
 
 def import_paths(paths: list[Path], scheduler: str, pool: WorkerPool) -> bool:
     """Import all under these paths, printing how each went. False if any failed."""
-    profiles: list[Profile] = []
+    profiles: list[FoundProfile] = []
     failures: list[str] = []
     for path in paths:
         try:
@@ -51,13 +51,13 @@ def import_paths(paths: list[Path], scheduler: str, pool: WorkerPool) -> bool:
     return not failures
 
 
-def _trimmed(profiles: list[Profile]) -> int:
+def _trimmed(profiles: list[FoundProfile]) -> int:
     cache = Cache.default()
     return sum(not all(cache.path(store_key(job)).exists() for job in profile.jobs) for profile in profiles)
 
 
 async def _import(
-    profiles: list[Profile], pool: WorkerPool, advance: ProgressBar, report: Callable[[Result], None]
+    profiles: list[FoundProfile], pool: WorkerPool, advance: ProgressBar, report: Callable[[Result], None]
 ) -> None:
     async with contextlib.aclosing(Importer(pool=pool)) as importer:
         batch = Batch(profiles, importer, report)
@@ -65,8 +65,8 @@ async def _import(
 
 
 def _build_remotely(
-    profiles: list[Profile], scheduler: str, advance: ProgressBar, report: Callable[[Result], None]
-) -> list[Profile]:
+    profiles: list[FoundProfile], scheduler: str, advance: ProgressBar, report: Callable[[Result], None]
+) -> list[FoundProfile]:
     """Report the profiles that failed, and give the others, whose stores are then in the cache."""
     jobs = [job for profile in profiles for job in profile.jobs]
     causes = {}

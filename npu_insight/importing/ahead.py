@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from npu_insight.errors import InsightError
 from npu_insight.importing.card import Card
 from npu_insight.importing.importer import SPREAD_JOBS, Importer
-from npu_insight.parsers.base import Profile
+from npu_insight.parsers.base import FoundProfile
 from npu_insight.storage.health import Health
 
 
@@ -16,7 +16,7 @@ from npu_insight.storage.health import Health
 class Result:
     """How one profile's import went."""
 
-    profile: Profile
+    profile: FoundProfile
     failures: list[str] = field(default_factory=list)
     health: Health = field(default_factory=Health)
 
@@ -24,7 +24,7 @@ class Result:
 class Batch:
     """Imports profiles a few at a time, and closes each when it is done, so that memory does not grow with them."""
 
-    def __init__(self, profiles: list[Profile], importer: Importer, on_result: Callable[[Result], None]) -> None:
+    def __init__(self, profiles: list[FoundProfile], importer: Importer, on_result: Callable[[Result], None]) -> None:
         self._cards = [Card(profile, importer) for profile in profiles]
         self._slots = asyncio.Semaphore(importer.pool.size + SPREAD_JOBS)
         self._on_result = on_result

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from npu_insight.errors import RequestError
 from npu_insight.importing.importer import Importer, Load
-from npu_insight.parsers.base import Profile
+from npu_insight.parsers.base import FoundProfile
 from npu_insight.storage.health import Health
 from npu_insight.storage.store import Store
 from npu_insight.storage.table import Part, Table
@@ -16,7 +16,7 @@ from npu_insight.storage.table import Part, Table
 class Card:
     """A profile's stores, by part. Asking for one starts the import, if need be, and waits for just that part."""
 
-    def __init__(self, profile: Profile, importer: Importer, rank_id: str | None = None) -> None:
+    def __init__(self, profile: FoundProfile, importer: Importer, rank_id: str | None = None) -> None:
         self.profile = profile
         self.rank_id = rank_id or profile.rank_id
         self.db_path = str(profile.handle)

@@ -7,7 +7,7 @@ from typing import Any
 from npu_insight.errors import RequestError
 from npu_insight.importing.card import Card
 from npu_insight.importing.importer import Importer
-from npu_insight.parsers.base import Profile
+from npu_insight.parsers.base import FoundProfile
 from npu_insight.storage.projects import ProjectList
 from npu_insight.storage.table import Part
 
@@ -80,7 +80,7 @@ class Workspace:
         starts = [start for start, _ in self.stretches() if span and start <= span[0]]
         return starts[-1] - starts[0] if starts else 0
 
-    def open(self, project: str, profiles: Sequence[Profile]) -> None:
+    def open(self, project: str, profiles: Sequence[FoundProfile]) -> None:
         """Make these the cards. One that was open already keeps its import."""
         before = self.cards
         self.project = project

@@ -49,7 +49,7 @@ class Kind(enum.Enum):
 
 
 @dataclass
-class Profile:
+class FoundProfile:
     """One rank, device or kernel run, as a finder sees it before anything is parsed. It becomes a card."""
 
     kind: Kind

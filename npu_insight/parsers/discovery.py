@@ -9,7 +9,7 @@ from pathlib import Path
 
 from npu_insight.errors import InputError
 from npu_insight.parsers import text_export
-from npu_insight.parsers.base import OUTPUT_FOLDERS, Kind, Listing, Profile, natural, rank_beside
+from npu_insight.parsers.base import OUTPUT_FOLDERS, FoundProfile, Kind, Listing, natural, rank_beside
 from npu_insight.parsers.operator_bin import find as operator_bin
 from npu_insight.parsers.profiler_db import find as profiler_db
 from npu_insight.parsers.raw import find as raw
@@ -20,7 +20,7 @@ MAX_DEPTH = 8
 MAX_FOLDERS = 100_000
 
 
-FORMATS: dict[str, Callable[[Listing], list[Profile]]] = {
+FORMATS: dict[str, Callable[[Listing], list[FoundProfile]]] = {
     "kernel profile": operator_bin.find,
     "database": profiler_db.find,
     "text export": text_export.find,
@@ -36,10 +36,10 @@ _SAME_RUN = re.compile(r"PROF_.*|FRAMEWORK|host|device_\d+|core\d+\..*|dump|logs
 
 
 @dataclass
-class Found:
+class Discovery:
     """The profiles under a path, and what could not be looked at."""
 
-    profiles: list[Profile] = field(default_factory=list)
+    profiles: list[FoundProfile] = field(default_factory=list)
     health: Health = field(default_factory=Health)
 
 
@@ -47,7 +47,7 @@ def absolute(path: str | os.PathLike[str]) -> Path:
     return Path(os.path.abspath(os.path.expanduser(path)))
 
 
-def discover(path: Path) -> Found:
+def discover(path: Path) -> Discovery:
     """Every profile at or under `path`, in natural order. Raises `InputError` if there is none."""
     if "\0" in str(path) or not os.path.exists(path):
         raise InputError(f"{path} does not exist")
@@ -67,7 +67,7 @@ def discover(path: Path) -> Found:
     raise InputError(f"no profile in {path}: looked for {_LOOKED_FOR}, up to {MAX_DEPTH} folders deep; saw {seen}")
 
 
-def name_apart(profiles: Iterable[Profile]) -> None:
+def name_apart(profiles: Iterable[FoundProfile]) -> None:
     """Give a suffix to each rank id that an earlier profile has."""
     taken: set[str] = set()
     repeats: collections.Counter[str] = collections.Counter()
@@ -83,7 +83,7 @@ def name_apart(profiles: Iterable[Profile]) -> None:
 class _Walk:
     def __init__(self, root: Path) -> None:
         self.root = root
-        self.found = Found()
+        self.found = Discovery()
         self.errors: list[str] = []
         self.suffixes: collections.Counter[str] = collections.Counter()
         self._visited: set[str] = set()
@@ -105,7 +105,7 @@ class _Walk:
     def look(self, listings: list[Listing]) -> bool:
         """Take the profiles of one run, from its fullest format."""
         self.suffixes.update(Path(name).suffix or "without suffix" for listing in listings for name in listing.files)
-        offers: dict[str, list[Profile]] = {}
+        offers: dict[str, list[FoundProfile]] = {}
         for name, find in FORMATS.items():
             try:
                 if profiles := next(filter(None, map(find, reversed(listings))), None):
@@ -140,13 +140,13 @@ class _Walk:
         self.found.health.count("inputs skipped", 1, message)
 
 
-def _fullness(name: str, profiles: list[Profile]) -> tuple[bool, bool, int]:
+def _fullness(name: str, profiles: list[FoundProfile]) -> tuple[bool, bool, int]:
     """A kernel profile holds its trace too. A raw capture only may hold every part, so an export's timeline wins."""
     parts = {part for profile in profiles for job in profile.jobs for part in job.parts}
     return Part.OPERATOR in parts, Part.TIMELINE in parts, 0 if name == "raw capture" else len(parts)
 
 
-def _note_unanalysed(profile: Profile, folder: Path, root: Path) -> None:
+def _note_unanalysed(profile: FoundProfile, folder: Path, root: Path) -> None:
     if folder != root and folder.name.startswith("PROF_") and folder.parent.name.endswith(("_ascend_pt", "_ascend_ms")):
         detail = f"{folder.parent} was never analysed, so the framework's own events are not shown"
         profile.health.count("framework profiles not analysed", 1, detail)

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from npu_insight.storage.tables.timeline import Layer
-from npu_insight.storage.timeline.model import Lane, Samples
+from npu_insight.storage.timeline.drafts import NewLane, NewSamples
 
 _LAYERS = {
     "python": Layer.FRAMEWORK,
@@ -60,7 +60,7 @@ class Process:
     label: str = ""
     order: int | None = None
     threads: dict[str, Thread] = field(default_factory=dict)
-    counters: dict[str, tuple[list[str], Samples]] = field(default_factory=dict)
+    counters: dict[str, tuple[list[str], NewSamples]] = field(default_factory=dict)
     """By name: the series, and the samples."""
 
 
@@ -98,7 +98,7 @@ class LaneBook:
         thread.has_stack |= stack
         return thread.stack_key if stack else thread.key
 
-    def tree(self) -> list[Lane]:
+    def tree(self) -> list[NewLane]:
         """The processes in order, and after them the counters of the host and of the devices."""
         lanes = []
         host, device = metrics_lane("CPU"), metrics_lane("NPU")
@@ -117,10 +117,10 @@ class LaneBook:
                 lanes.append(lane)
         return lanes + [metrics for metrics in (host, device) if metrics.children]
 
-    def _process_lane(self, pid: str, process: Process) -> Lane:
+    def _process_lane(self, pid: str, process: Process) -> NewLane:
         layer = Layer.PIPE if self.simulation else _LAYERS.get(process.name.lower(), Layer.OTHER)
         name = process.name if self.simulation or process.name == pid else f"{process.name} ({pid})"
-        lane = Lane("process", layer=layer, process_id=pid, process_name=name, label=process.label)
+        lane = NewLane("process", layer=layer, process_id=pid, process_name=name, label=process.label)
         if (layer in _DEVICE_LAYERS or process.label.startswith("NPU")) and re.fullmatch("[0-9]{1,18}", pid):
             lane.device = int(pid) & _DEVICE_BITS
         for tid, thread in sorted(process.threads.items(), key=lambda item: self._thread_rank(*item)):
@@ -135,7 +135,7 @@ class LaneBook:
         unnamed = thread.order is None and thread.name == tid
         return _rank(0 if unnamed else thread.order, thread.name)
 
-    def _thread_lane(self, process: Lane, tid: str, thread: Thread) -> Lane:
+    def _thread_lane(self, process: NewLane, tid: str, thread: Thread) -> NewLane:
         lane = _below(process, "thread", key=thread.key, thread_id=tid, thread_name=thread.name)
         if thread.name.lower().startswith("stream"):
             lane.model_id = thread.model_id
@@ -152,8 +152,8 @@ class LaneBook:
         return lane
 
 
-def _below(process: Lane, kind: str, **fields: Any) -> Lane:
-    return Lane(
+def _below(process: NewLane, kind: str, **fields: Any) -> NewLane:
+    return NewLane(
         kind, layer=process.layer, process_id=process.process_id, device=process.device, meta_type="TEXT", **fields
     )
 
@@ -163,9 +163,9 @@ def _rank(order: int | None, name: str) -> tuple[bool, int, str]:
     return order is not None, order or 0, name
 
 
-def metrics_lane(side: str) -> Lane:
+def metrics_lane(side: str) -> NewLane:
     """The label above the counters of the `CPU` or of the `NPU`."""
-    return Lane(
+    return NewLane(
         "label", process_id=f"__{side.lower()}_metrics__", process_name=f"{side} Metrics", meta_type=f"{side}_METRICS"
     )
 

@@ -7,7 +7,7 @@ import zlib
 from pathlib import Path
 
 from npu_insight.errors import InputError
-from npu_insight.parsers.base import Job, Kind, Listing, Profile, natural, rank_beside
+from npu_insight.parsers.base import FoundProfile, Job, Kind, Listing, natural, rank_beside
 from npu_insight.storage.table import Part
 
 _SUFFIX = r"(?:_slice_\d+)?(?:_\d+)*"
@@ -20,7 +20,7 @@ _HEAD_BYTES = 4096
 _HANDLE = "mindstudio_insight_data.db"
 
 
-def find(listing: Listing) -> list[Profile]:
+def find(listing: Listing) -> list[FoundProfile]:
     folder = listing.folder
     traces, kernels, memory = (_latest(listing, pattern) for pattern in (_TRACE, _KERNELS, _MEMORY))
     if listing.named and listing.files[0].lower().endswith((".json", ".json.gz")):
@@ -35,7 +35,7 @@ def find(listing: Listing) -> list[Profile]:
     traces += (groups,) if traces and groups.is_file() and groups not in traces else ()
     devices = [] if listing.named else _devices(folder.parent)
 
-    def profile(rank_id: str, device_id: str, only_device: int | None) -> Profile:
+    def profile(rank_id: str, device_id: str, only_device: int | None) -> FoundProfile:
         others = [int(each) for each in devices if only_device not in (None, int(each))]
         trace_options = {"simulation": simulation, "other_devices": others}
         jobs = (
@@ -44,7 +44,7 @@ def find(listing: Listing) -> list[Profile]:
             Job("npu_insight.parsers.trace:parse", (Part.TIMELINE,), traces, trace_options, spread=True),
         )
         kind = Kind.SIMULATION if simulation else Kind.TRACE
-        found = Profile(kind, path, handle, rank_id, tuple(job for job in jobs if job.files), device_id=device_id)
+        found = FoundProfile(kind, path, handle, rank_id, tuple(job for job in jobs if job.files), device_id=device_id)
         if kernels and kernels[0].name.lower().startswith("op_summary"):
             found.kernels_id = f"[MSPROF]{rank_id}__{device_id}"
         return found

@@ -11,7 +11,7 @@ from npu_insight.analysis.views import communication
 from npu_insight.analysis.views.breakdown import Classified, DeviceTime, Share, breakdown
 from npu_insight.analysis.views.communication import GroupTime, group_time, time_inside, waits
 from npu_insight.analysis.views.computing import Callers, categorise, matrix_calls, measured, metric_columns, running_at
-from npu_insight.analysis.views.launches import Arrows
+from npu_insight.analysis.views.launches import Links
 from npu_insight.analysis.views.window import ALWAYS, Window
 from npu_insight.arrays.arrow import to_arrow
 from npu_insight.arrays.intervals import Intervals, union
@@ -98,7 +98,7 @@ def _kernel_states(kernels: pa.Table, window: Window) -> list[Intervals]:
 
 
 def _classify(
-    timeline: Timeline, kernels: pa.Table, calls: Slices, launches: Arrows, passes: Arrows, window: Window
+    timeline: Timeline, kernels: pa.Table, calls: Slices, launches: Links, passes: Links, window: Window
 ) -> Classified:
     rows = np.flatnonzero(measured(kernels) & kernels_touching(kernels, window))
     start = sort_keys(kernels["start"])
@@ -113,7 +113,7 @@ def _classify(
     return Classified(rows, start[rows], duration, category, categories)
 
 
-def _callers(timeline: Timeline, calls: Slices, launched: Array, passes: Arrows) -> Callers:
+def _callers(timeline: Timeline, calls: Slices, launched: Array, passes: Links) -> Callers:
     calls = calls[np.argsort(calls.start, kind="stable")]
     row = running_at(calls, launched)
     backward = timeline.lane_numbers(passes.target[passes.target >= 0][:1])

@@ -6,7 +6,7 @@ from typing import Any
 import orjson
 import pyarrow as pa
 
-from npu_insight.analysis.views.launches import Arrows
+from npu_insight.analysis.views.launches import Links
 from npu_insight.analysis.views.window import Window
 from npu_insight.arrays.texts import matches, sort_keys
 from npu_insight.arrays.types import Array
@@ -66,9 +66,9 @@ def kernels_touching(kernels: pa.Table, window: Window) -> Array:
     return window.touches(start, start + sort_keys(kernels["duration"]))
 
 
-async def arrows(timeline: Timeline, category: str) -> Arrows:
+async def arrows(timeline: Timeline, category: str) -> Links:
     source, target, *_ = await timeline.flows(category)
-    return Arrows(source.slice, source.time, target.slice, target.time)
+    return Links(source.slice, source.time, target.slice, target.time)
 
 
 async def arguments(timeline: Timeline, slices: Slices) -> list[dict[str, Any]]:

@@ -4,7 +4,7 @@ import numpy as np
 
 from npu_insight.analysis.views import launches as names
 from npu_insight.analysis.views.latency import Latencies, measure
-from npu_insight.analysis.views.launches import Arrows, Chains, enclosing, enclosing_on_thread, launches_inside
+from npu_insight.analysis.views.launches import Chains, Links, enclosing, enclosing_on_thread, launches_inside
 from npu_insight.analysis.views.window import ALWAYS, Window
 from npu_insight.arrays.types import Array
 from npu_insight.compute import compute
@@ -60,7 +60,7 @@ class _Tracer:
         aclnn = await self._round(launch, names.ACLNN, Layer.CANN), launch, task, np.zeros(len(task), bool)
         return [np.concatenate(pair) for pair in zip(aclop, aclnn, strict=True)]
 
-    async def _arrows(self, category: str, pattern: str, layer: Layer) -> Arrows:
+    async def _arrows(self, category: str, pattern: str, layer: Layer) -> Links:
         """The flows that reach the window; or, tracing from the host, that leave its slices of such a name."""
         found = await arrows(self._timeline, category)
         if self._timeline.traits.launches_from_host:

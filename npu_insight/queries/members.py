@@ -13,7 +13,7 @@ from npu_insight.errors import InputError, RequestError
 from npu_insight.importing.card import Card
 from npu_insight.importing.importer import Importer
 from npu_insight.importing.progress import reporting
-from npu_insight.parsers.base import Job, Profile
+from npu_insight.parsers.base import FoundProfile, Job
 from npu_insight.parsers.discovery import discover
 from npu_insight.storage.table import Part
 
@@ -26,10 +26,10 @@ class Member(NamedTuple):
     """A profile, with a label that tells it from the others under its path: its rank, where that does."""
 
     label: str
-    profile: Profile
+    profile: FoundProfile
 
 
-def rank_number(profile: Profile) -> str:
+def rank_number(profile: FoundProfile) -> str:
     """Its rank, without the suffix that tells it from another of that rank; empty if it has none."""
     return match[1] if (match := re.fullmatch(r"([0-9]+)(_[0-9]+)?", profile.name or profile.rank_id)) else ""
 
@@ -119,11 +119,11 @@ def _state(path: Path) -> _State:
     return state.st_size, state.st_mtime_ns, state.st_ctime_ns
 
 
-def _jobs(profile: Profile, part: Part | None) -> list[Job]:
+def _jobs(profile: FoundProfile, part: Part | None) -> list[Job]:
     return [job for job in profile.jobs if part is None or part in job.parts]
 
 
-def _card(profile: Profile, jobs: Sequence[Job], importer: Importer) -> Card:
+def _card(profile: FoundProfile, jobs: Sequence[Job], importer: Importer) -> Card:
     return Card(dataclasses.replace(profile, jobs=tuple(jobs)), importer)
 
 
@@ -135,8 +135,8 @@ def _readable(card: Card, importer: Importer, strict: bool) -> Card:
     return _card(card.profile, [load.job for load in card.loads if load.ready], importer)
 
 
-def _labels(profiles: list[Profile], root: Path) -> list[str]:
-    def folder(profile: Profile) -> str:
+def _labels(profiles: list[FoundProfile], root: Path) -> list[str]:
+    def folder(profile: FoundProfile) -> str:
         relative = os.path.relpath(path := profile.run_path, root)
         return path.name if relative.startswith(os.pardir) or relative == os.curdir else Path(relative).as_posix()
 

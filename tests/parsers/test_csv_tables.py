@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from npu_insight.errors import InputError
-from npu_insight.parsers.csv_tables.header import Field, Kind, Need
+from npu_insight.parsers.csv_tables.header import CellKind, Field, Need
 from npu_insight.parsers.csv_tables.reader import read_table
 from npu_insight.storage.health import Health
 from npu_insight.storage.tables.kernels import KERNELS
@@ -15,8 +15,8 @@ from tests.inputs.csv_tables import EPOCH_NS, RECORD_HEADER, STATIC_HEADER, at, 
 
 FIELDS = (
     Field("name", ("Name", "Op Name"), need=Need.COLUMN),
-    Field("time", ("Time",), Kind.INSTANT, Need.VALUE),
-    Field("size", ("Size",), Kind.SIZE),
+    Field("time", ("Time",), CellKind.INSTANT, Need.VALUE),
+    Field("size", ("Size",), CellKind.SIZE),
 )
 HEADER = "Name,Time(us),Size(KB)\n"
 CLEAN = HEADER + '"a,b",1736412474730135.222\t,1234.5\nc,1736412474730136.001\t,\n'

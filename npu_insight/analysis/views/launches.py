@@ -35,7 +35,7 @@ LAUNCH = "^(Node@launch$|launch)"
 """The names that play each role."""
 
 
-class Arrows(NamedTuple):
+class Links(NamedTuple):
     """The flows of one category: the slices that they join, and when."""
 
     source: Array
@@ -43,15 +43,15 @@ class Arrows(NamedTuple):
     target: Array
     target_time: Array
 
-    def where(self, kept: Array) -> "Arrows":
-        return Arrows(*(column[kept] for column in self))
+    def where(self, kept: Array) -> "Links":
+        return Links(*(column[kept] for column in self))
 
-    def ending_in(self, window: Window) -> "Arrows":
+    def ending_in(self, window: Window) -> "Links":
         """Those that join two slices, and have at least one end in the window."""
         inside = window.holds(self.source_time, self.source_time) | window.holds(self.target_time, self.target_time)
         return self.where(inside & (self.source >= 0) & (self.target >= 0))
 
-    def leaving(self, slices: Slices) -> "Arrows":
+    def leaving(self, slices: Slices) -> "Links":
         """Those that start on one of these slices."""
         return self.where(lookup(slices.id, self.source) >= 0)
 

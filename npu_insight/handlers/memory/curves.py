@@ -6,7 +6,7 @@ from npu_insight.analysis.memory_curves import component_curve, merged, overall_
 from npu_insight.compute import compute
 from npu_insight.handlers.baseline import compared_cards
 from npu_insight.handlers.memory import charts
-from npu_insight.handlers.shown import shown_in
+from npu_insight.handlers.screen import screen_of
 from npu_insight.importing.card import Card
 from npu_insight.importing.workspace import Workspace
 from npu_insight.protocol.registry import command
@@ -25,8 +25,8 @@ async def memory_usage(workspace: Workspace, params: CurveParams) -> MemoryChart
     """
     card = workspace.card(params.rank_id, params.db_path)
     wanted = (card.rank_id, card.db_path, params.type, params.is_compare)
-    shown = shown_in(workspace)
-    switched, shown.curve = shown.curve not in (None, wanted), wanted
+    screen = screen_of(workspace)
+    switched, screen.curve = screen.curve not in (None, wanted), wanted
     window = () if switched or params.start == params.end == 0 else (params.start, params.end or float("inf"))
 
     cards = compared_cards(workspace, params)

@@ -1,7 +1,7 @@
 """From a block of memory to the timeline."""
 
 from npu_insight.errors import RequestError
-from npu_insight.handlers.shown import shown_in
+from npu_insight.handlers.screen import screen_of
 from npu_insight.importing.workspace import Workspace
 from npu_insight.protocol.registry import command
 from npu_insight.protocol.types.memory import AllocatingSlice, AllocatorParams
@@ -27,7 +27,7 @@ async def find_slice(workspace: Workspace, params: AllocatorParams) -> Allocatin
     timeline = await timeline_of(card)
     lane, found = await allocating_slices(timeline, name, time)
     start, depth = int(found.start[0]), int(found.depth[0])
-    if not shown_in(workspace).timeline:
+    if not screen_of(workspace).timeline:
         depth += int((await timeline.python_depths(lane, found.start[:1]))[0])
     place = card.rank_id, lane.process_id, lane.thread_id, lane.meta_type
     elapsed = start - await workspace.origin(card)

@@ -8,7 +8,7 @@ from npu_insight.handlers.projects.cards import goes_with, host_prefix
 from npu_insight.handlers.projects.contents import look_up
 from npu_insight.importing.card import Card
 from npu_insight.importing.workspace import Workspace
-from npu_insight.parsers.base import Profile
+from npu_insight.parsers.base import FoundProfile
 from npu_insight.parsers.discovery import absolute
 from npu_insight.protocol.registry import Reply, command
 from npu_insight.protocol.types.common import Empty, NoParams
@@ -34,7 +34,7 @@ async def set_baseline(workspace: Workspace, params: BaselineParams) -> Reply[Ba
         return Reply(body, then=lambda: workspace.spawn(_announce(workspace, [] if twin else [card])))
 
 
-def _card_id(workspace: Workspace, profile: Profile) -> str:
+def _card_id(workspace: Workspace, profile: FoundProfile) -> str:
     """The front end files a card under the host that its id starts with, and finds it in the tree less `Baseline_`."""
     host = host_prefix(profile.host)
     if host and profile.rank_id not in workspace.cards:
@@ -42,7 +42,7 @@ def _card_id(workspace: Workspace, profile: Profile) -> str:
     return f"{host}Baseline_{profile.rank_id.removeprefix(host)}"
 
 
-async def _find(workspace: Workspace, params: BaselineParams) -> Profile:
+async def _find(workspace: Workspace, params: BaselineParams) -> FoundProfile:
     if params.file_type in ("PROJECT", "CLUSTER"):  # the front end would not show it, yet it would move the axis
         raise InputError("a whole project cannot be the baseline: choose one of its profiles")
     if workspace.selected is None:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from npu_insight.importing.card import Card
-from npu_insight.parsers.base import Kind, Profile
+from npu_insight.parsers.base import FoundProfile, Kind
 from npu_insight.protocol.types.projects import ImportedCard, RankInfo, TreeNode
 from npu_insight.storage.projects import Listed
 
@@ -24,7 +24,7 @@ def host_prefix(host: str) -> str:
     return f"{host} " if host else ""
 
 
-def listed(profile: Profile) -> Listed:
+def listed(profile: FoundProfile) -> Listed:
     return Listed(
         profile.kind.value, str(profile.path), profile.rank_id, profile.host, profile.device_id, profile.cluster
     )

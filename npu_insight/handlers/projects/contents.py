@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from npu_insight.errors import InputError
 from npu_insight.handlers.projects.cards import listed, opens_with
-from npu_insight.parsers.base import Profile
+from npu_insight.parsers.base import FoundProfile
 from npu_insight.parsers.discovery import absolute, discover, name_apart
 from npu_insight.storage.health import Health
 from npu_insight.storage.projects import Listed, Project
@@ -14,14 +14,14 @@ from npu_insight.storage.projects import Listed, Project
 class Contents:
     """The profiles under each of a project's paths."""
 
-    by_path: dict[str, list[Profile]] = field(default_factory=dict)
+    by_path: dict[str, list[FoundProfile]] = field(default_factory=dict)
     health: Health = field(default_factory=Health)
 
     @property
-    def profiles(self) -> list[Profile]:
+    def profiles(self) -> list[FoundProfile]:
         return [profile for profiles in self.by_path.values() for profile in profiles]
 
-    def along_with(self, selected: Profile) -> list[Profile]:
+    def along_with(self, selected: FoundProfile) -> list[FoundProfile]:
         return [each for each in self.profiles if each is selected or opens_with(each.kind, selected.kind)]
 
     def listing(self) -> dict[str, list[Listed]]:

@@ -11,7 +11,7 @@ from npu_insight.handlers.projects.cards import imported_card, listed, opens_wit
 from npu_insight.handlers.projects.contents import Contents, look_up
 from npu_insight.importing.card import Card
 from npu_insight.importing.workspace import MAX_CARDS_AT_ONCE, Workspace
-from npu_insight.parsers.base import Kind, Profile
+from npu_insight.parsers.base import FoundProfile, Kind
 from npu_insight.parsers.discovery import absolute
 from npu_insight.protocol.registry import Reply, command
 from npu_insight.protocol.types import projects as wire
@@ -66,7 +66,7 @@ async def import_action(workspace: Workspace, params: wire.ImportParams) -> Repl
         return Reply(body, summary(warnings), lambda: _follow(workspace, cards, warnings))
 
 
-async def _list_apart(workspace: Workspace, fresh: list[Profile], health: Health) -> None:
+async def _list_apart(workspace: Workspace, fresh: list[FoundProfile], health: Health) -> None:
     """Make a project of each profile that cannot be open along with the first."""
     apart = [each for each in fresh[1:] if not opens_with(each.kind, fresh[0].kind)]
     for path, profiles in itertools.groupby(apart, key=lambda each: str(each.path)):
@@ -74,7 +74,7 @@ async def _list_apart(workspace: Workspace, fresh: list[Profile], health: Health
     health.count("more profiles listed as projects of their own", len(apart), "reload the page to see them")
 
 
-def _open(workspace: Workspace, name: str, contents: Contents, selected: Profile, staying: set[str]) -> list[Card]:
+def _open(workspace: Workspace, name: str, contents: Contents, selected: FoundProfile, staying: set[str]) -> list[Card]:
     """Open what goes with the selected profile. Gives the cards to announce: those that the client does not show."""
     workspace.set_baseline(None)
     workspace.open(name, contents.along_with(selected))
@@ -112,7 +112,7 @@ def _body(
     )
 
 
-def _selected(contents: Contents, params: wire.ImportParams, paths: list[str]) -> Profile:
+def _selected(contents: Contents, params: wire.ImportParams, paths: list[str]) -> FoundProfile:
     """The profile that the user clicked, else the first under the path that they named."""
     candidates = contents.profiles
     for path in filter(None, [params.selected_file_path, *paths]):

@@ -8,7 +8,7 @@ import numpy as np
 from npu_insight.analysis.timeline.drawing import thin_samples, thin_slices
 from npu_insight.arrays.intervals import close_gaps
 from npu_insight.compute import compute
-from npu_insight.handlers.shown import shown_in
+from npu_insight.handlers.screen import screen_of
 from npu_insight.handlers.timeline.view import View
 from npu_insight.importing.workspace import Workspace
 from npu_insight.protocol.registry import command
@@ -34,7 +34,7 @@ SUMMARY_STEPS = 30_000
 @command("unit/threadTraces")
 async def thread_traces(workspace: Workspace, params: ThreadTracesParams) -> ThreadTracesBody:
     """A lane's slices in a window, by depth. Of those that start within a thousandth of it, the longest."""
-    shown_in(workspace).timeline = True
+    screen_of(workspace).timeline = True
     view = await View.of(workspace, params)
     timeline = view.timeline
     start, end = view.window(params.start_time, params.end_time)
@@ -58,7 +58,7 @@ async def thread_traces(workspace: Workspace, params: ThreadTracesParams) -> Thr
 @command("unit/threadTracesSummary")
 async def summary(workspace: Workspace, params: SummaryParams) -> SummaryBody:
     """When anything ran in a process, with the gaps closed that are too small to see in the window."""
-    shown_in(workspace).timeline = True
+    screen_of(workspace).timeline = True
     view = await View.of(workspace, params)
     start, end = view.window(params.start_time, params.end_time)
     lane = _summarised(view, params)

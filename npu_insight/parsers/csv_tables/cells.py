@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from npu_insight.arrays.types import Mask
-from npu_insight.parsers.csv_tables.header import Kind, Place
+from npu_insight.parsers.csv_tables.header import CellKind, Place
 from npu_insight.storage.tables.kernels import LABEL
 
 MISSING = ["", "N/A", "n/a", "NA", "NaN", "nan", "NULL", "null", "None"]
@@ -24,9 +24,9 @@ _EXACT = decimal.Context(prec=40)
 
 def cell_type(place: Place) -> pa.DataType:
     """The type that a column's cells are parsed as. Epoch times need more digits than a float has."""
-    if place.field.kind is Kind.INSTANT:
+    if place.field.kind is CellKind.INSTANT:
         return pa.decimal128(38, round(math.log10(place.scale)))
-    return LABEL if place.field.kind is Kind.TEXT else pa.float64()
+    return LABEL if place.field.kind is CellKind.TEXT else pa.float64()
 
 
 def labels(column: pa.ChunkedArray) -> pa.DictionaryArray:
@@ -79,7 +79,7 @@ def numbers(column: pa.ChunkedArray, place: Place) -> tuple[pa.Array, Mask]:
     """The values in our unit, and which of them cannot be right."""
     cells = column.combine_chunks()
     missing = cells.is_null().to_numpy(zero_copy_only=False)
-    if place.field.kind is Kind.INSTANT:
+    if place.field.kind is CellKind.INSTANT:
         # A decimal is two 64-bit words that count its last place, which is the nanosecond.
         words = np.frombuffer(cells.buffers()[1] or b"", np.int64, 2 * len(cells), 16 * cells.offset)
         values, high = words[::2], words[1::2]
@@ -89,9 +89,9 @@ def numbers(column: pa.ChunkedArray, place: Place) -> tuple[pa.Array, Mask]:
         scaled = cells.fill_null(0.0).to_numpy() * place.scale
     bad = ~(np.abs(scaled) < _LARGEST)
     scaled[bad] = 0
-    if place.field.kind is Kind.SIZE:
+    if place.field.kind is CellKind.SIZE:
         return pa.array(scaled, mask=missing | bad), bad
     whole = np.rint(scaled)
-    if place.field.kind is Kind.INTEGER:
+    if place.field.kind is CellKind.INTEGER:
         bad |= whole != scaled
     return pa.array(whole.astype(np.int64), mask=missing | bad), bad

@@ -17,7 +17,7 @@ HEAD_LINES = 20
 _TITLE = re.compile(r"(.*?)\s*(?:\(\s*([^()]*?)\s*\))?", re.DOTALL)
 
 
-class Kind(enum.Enum):
+class CellKind(enum.Enum):
     """What a column holds. Times become nanoseconds, and sizes bytes."""
 
     TEXT = enum.auto()
@@ -29,7 +29,7 @@ class Kind(enum.Enum):
 
 _NANOSECONDS = {"ns": 1, "us": 10**3, "μs": 10**3, "ms": 10**6, "s": 10**9}
 _BYTES = {"b": 1, "byte": 1, "bytes": 1, "kb": 1 << 10, "mb": 1 << 20, "gb": 1 << 30}
-_UNITS = {Kind.INSTANT: _NANOSECONDS, Kind.DURATION: _NANOSECONDS, Kind.SIZE: _BYTES}
+_UNITS = {CellKind.INSTANT: _NANOSECONDS, CellKind.DURATION: _NANOSECONDS, CellKind.SIZE: _BYTES}
 
 
 class Need(enum.IntEnum):
@@ -47,7 +47,7 @@ class Field:
 
     name: str
     titles: tuple[str, ...]
-    kind: Kind = Kind.TEXT
+    kind: CellKind = CellKind.TEXT
     need: Need = Need.NOTHING
 
 

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from npu_insight.parsers.base import Context, Job
 from npu_insight.parsers.csv_tables.cells import parse_numbers, relabel
 from npu_insight.parsers.csv_tables.devices import DEVICE, number_devices
-from npu_insight.parsers.csv_tables.header import Field, Kind, Need, split_title
+from npu_insight.parsers.csv_tables.header import CellKind, Field, Need, split_title
 from npu_insight.parsers.csv_tables.reader import read_table
 from npu_insight.storage.health import Health
 from npu_insight.storage.tables.kernels import COMMUNICATION_CORES, KERNELS, METRIC_TEXTS
@@ -18,18 +18,18 @@ FIELDS = (
     Field("name", ("Name", "Op Name"), need=Need.COLUMN),
     Field("type", ("Type", "OP Type"), need=Need.COLUMN),
     Field("core", ("Accelerator Core", "Task Type"), need=Need.COLUMN),
-    Field("start", ("Start Time", "Task Start Time"), Kind.INSTANT, Need.VALUE),
-    Field("duration", ("Duration", "Task Duration"), Kind.DURATION, Need.VALUE),
-    Field("wait", ("Wait Time", "Task Wait Time"), Kind.DURATION),
+    Field("start", ("Start Time", "Task Start Time"), CellKind.INSTANT, Need.VALUE),
+    Field("duration", ("Duration", "Task Duration"), CellKind.DURATION, Need.VALUE),
+    Field("wait", ("Wait Time", "Task Wait Time"), CellKind.DURATION),
     DEVICE,
-    Field("step_id", ("Step Id",), Kind.INTEGER),
-    Field("model_id", ("Model ID",), Kind.INTEGER),
-    Field("stream_id", ("Stream ID",), Kind.INTEGER),
-    Field("task_id", ("Task ID",), Kind.INTEGER),
-    Field("context_id", ("Context ID",), Kind.INTEGER),
+    Field("step_id", ("Step Id",), CellKind.INTEGER),
+    Field("model_id", ("Model ID",), CellKind.INTEGER),
+    Field("stream_id", ("Stream ID",), CellKind.INTEGER),
+    Field("task_id", ("Task ID",), CellKind.INTEGER),
+    Field("context_id", ("Context ID",), CellKind.INTEGER),
     Field("state", ("OP State",)),
-    Field("block_dim", ("Block Num", "Block Dim"), Kind.INTEGER),
-    Field("mix_block_dim", ("Mix Block Num", "Mix Block Dim"), Kind.INTEGER),
+    Field("block_dim", ("Block Num", "Block Dim"), CellKind.INTEGER),
+    Field("mix_block_dim", ("Mix Block Num", "Mix Block Dim"), CellKind.INTEGER),
     Field("hf32", ("HF32 Eligible",)),
     Field("input_shapes", ("Input Shapes",)),
     Field("input_types", ("Input Data Types",)),

@@ -7,7 +7,7 @@ from npu_insight.errors import InputError
 from npu_insight.parsers.base import Context, Job
 from npu_insight.parsers.csv_tables.cells import relabel
 from npu_insight.parsers.csv_tables.devices import DEVICE, number_devices
-from npu_insight.parsers.csv_tables.header import Field, Kind, Need
+from npu_insight.parsers.csv_tables.header import CellKind, Field, Need
 from npu_insight.parsers.csv_tables.reader import read_table
 from npu_insight.storage.table import Table
 from npu_insight.storage.tables.memory import ALLOCATIONS, MEMORY_RECORDS, MODULE_MEMORY, STATIC_MEMORY
@@ -17,26 +17,26 @@ _WHOLE = r"^(\d+)\.0$", r"\1"
 _STREAM = Field("stream", ("Stream Ptr",))
 _SAMPLE = (
     Field("component", ("Component",), need=Need.COLUMN),
-    Field("time", ("Timestamp",), Kind.INSTANT, Need.VALUE),
-    Field("reserved", ("Total Reserved",), Kind.SIZE, Need.VALUE),
+    Field("time", ("Timestamp",), CellKind.INSTANT, Need.VALUE),
+    Field("reserved", ("Total Reserved",), CellKind.SIZE, Need.VALUE),
     DEVICE,
 )
 _RECORD = (
     *_SAMPLE,
-    Field("allocated", ("Total Allocated",), Kind.SIZE, Need.COLUMN),
-    Field("active", ("Total Active",), Kind.SIZE),
+    Field("allocated", ("Total Allocated",), CellKind.SIZE, Need.COLUMN),
+    Field("active", ("Total Active",), CellKind.SIZE),
     _STREAM,
 )
 _ALLOCATION = (
     Field("name", ("Name",), need=Need.COLUMN),
-    Field("size", ("Size",), Kind.SIZE, Need.VALUE),
-    Field("allocated_at", ("Allocation Time",), Kind.INSTANT, Need.COLUMN),
-    Field("released_at", ("Release Time",), Kind.INSTANT),
-    Field("active_released_at", ("Active Release Time",), Kind.INSTANT),
-    Field("duration", ("Duration",), Kind.DURATION, Need.COLUMN),
-    Field("active_duration", ("Active Duration",), Kind.DURATION),
+    Field("size", ("Size",), CellKind.SIZE, Need.VALUE),
+    Field("allocated_at", ("Allocation Time",), CellKind.INSTANT, Need.COLUMN),
+    Field("released_at", ("Release Time",), CellKind.INSTANT),
+    Field("active_released_at", ("Active Release Time",), CellKind.INSTANT),
+    Field("duration", ("Duration",), CellKind.DURATION, Need.COLUMN),
+    Field("active_duration", ("Active Duration",), CellKind.DURATION),
     *(
-        Field(f"{moment}_{total}", (f"{moment} total {total}",), Kind.SIZE)
+        Field(f"{moment}_{total}", (f"{moment} total {total}",), CellKind.SIZE)
         for moment in ("allocation", "release")
         for total in ("allocated", "reserved", "active")
     ),
@@ -46,9 +46,9 @@ _ALLOCATION = (
 _STATIC = (
     Field("name", ("Op Name",), need=Need.COLUMN),
     Field("graph_id", ("Graph ID",), need=Need.COLUMN),
-    Field("first_node", ("Node Index Start",), Kind.INTEGER, Need.VALUE),
-    Field("last_node", ("Node Index End",), Kind.INTEGER, Need.VALUE),
-    Field("size", ("Size",), Kind.SIZE, Need.VALUE),
+    Field("first_node", ("Node Index Start",), CellKind.INTEGER, Need.VALUE),
+    Field("last_node", ("Node Index End",), CellKind.INTEGER, Need.VALUE),
+    Field("size", ("Size",), CellKind.SIZE, Need.VALUE),
     Field("device", DEVICE.titles),
     Field("model", ("Model Name",)),
 )

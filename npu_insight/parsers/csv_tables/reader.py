@@ -15,7 +15,7 @@ import pyarrow.csv as arrow_csv
 from npu_insight.arrays.types import Mask
 from npu_insight.errors import InputError
 from npu_insight.parsers.csv_tables import cells
-from npu_insight.parsers.csv_tables.header import Field, Header, Kind, Need, Place, read_header
+from npu_insight.parsers.csv_tables.header import CellKind, Field, Header, Need, Place, read_header
 from npu_insight.storage.health import Health
 
 MAX_ROW_BYTES = 1 << 20
@@ -120,7 +120,7 @@ def _unpadded(file: IO[bytes], delimiter: str) -> IO[bytes]:
 
 
 def _is_text(place: Place) -> bool:
-    return place.field.kind is Kind.TEXT
+    return place.field.kind is CellKind.TEXT
 
 
 def _convert(parsed: list[pa.ChunkedArray], header: Header, losses: _Losses) -> pa.Table:
@@ -164,7 +164,7 @@ def _empty(column: pa.Array) -> Mask:
 def _notice_rounded_times(path: Path, header: Header, rows: pa.Table, health: Health) -> None:
     """A spreadsheet that takes an epoch time for a number saves it as `1.73641E+15`."""
     for place in header.places:
-        if place.field.kind is Kind.INSTANT:
+        if place.field.kind is CellKind.INSTANT:
             times = rows[place.field.name].drop_null().to_numpy()
             if len(times) > 1 and times[0] > _SECOND**2 and times[0] % _SECOND == 0 and not (times % _SECOND).any():
                 cause = f"{header.titles[place.index]!r} holds whole seconds only; a spreadsheet may have rounded it"

@@ -3,13 +3,13 @@
 from pathlib import Path
 
 from npu_insight.errors import InputError
-from npu_insight.parsers.base import KERNEL_FILE, Job, Kind, Listing, Profile
+from npu_insight.parsers.base import KERNEL_FILE, FoundProfile, Job, Kind, Listing
 from npu_insight.parsers.operator_bin.blocks import BlockType, index_blocks
 from npu_insight.storage.health import Health
 from npu_insight.storage.table import Part
 
 
-def find(listing: Listing) -> list[Profile]:
+def find(listing: Listing) -> list[FoundProfile]:
     """A `.bin` that the user named, or a folder's `visualize_data.bin`."""
     if listing.named:
         return [_profile(listing.folder / name) for name in listing.files if name.lower().endswith(".bin")]
@@ -19,7 +19,7 @@ def find(listing: Listing) -> list[Profile]:
     return [_profile(listing.folder / name) for name in names]
 
 
-def _profile(path: Path) -> Profile:
+def _profile(path: Path) -> FoundProfile:
     health = Health()
     try:
         blocks = index_blocks(path, health)
@@ -30,7 +30,7 @@ def _profile(path: Path) -> Profile:
         if block.type is BlockType.TRACE:
             options = {"offset": block.offset, "length": block.length, "simulation": True}
             jobs.append(Job("npu_insight.parsers.trace:parse", (Part.TIMELINE,), (path,), options, spread=True))
-    return Profile(
+    return FoundProfile(
         Kind.OPERATOR,
         path,
         handle=path.with_name(f"{path.stem}_mindstudio_insight_data.db"),

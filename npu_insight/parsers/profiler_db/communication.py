@@ -10,7 +10,7 @@ from npu_insight.parsers.profiler_db.database import Columns, Database, narrow, 
 from npu_insight.parsers.profiler_db.events import Args, Events, device_lane, spans, split_lanes
 from npu_insight.parsers.profiler_db.tasks import is_id, link
 from npu_insight.storage.tables.timeline import Layer
-from npu_insight.storage.timeline.model import Lane
+from npu_insight.storage.timeline.drafts import NewLane
 
 HCCL = "HCCL"
 _NO_NOTIFY = 2**63 - 1
@@ -35,7 +35,7 @@ class Groups:
         except (msgspec.DecodeError, RecursionError) as error:
             database.health.count("unreadable descriptions of parallel groups", 1, f"{database.path.name}: {error}")
 
-    def lane(self, group: int, number: int) -> Lane:
+    def lane(self, group: int, number: int) -> NewLane:
         name = self._database.strings.text(group)
         title = f"Group {name if self._are_named else number} Communication"
         lane = device_lane(self._database, HCCL, Layer.COMMUNICATION, f"{group}group", title)
@@ -87,7 +87,7 @@ def plane_events(database: Database, groups: Groups, tasks: Columns) -> Events:
     return Events(lanes, lane, *spans(tasks), database.strings.codes(info["taskType"]), args=[args])
 
 
-def interleave(groups: list[Lane], planes: list[Lane]) -> list[Lane]:
+def interleave(groups: list[NewLane], planes: list[NewLane]) -> list[NewLane]:
     """Each group, followed by its planes."""
     return sorted([*groups, *planes], key=lambda lane: int(lane.thread_id.removesuffix("group").partition("_")[0]))
 

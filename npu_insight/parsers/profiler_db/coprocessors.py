@@ -8,7 +8,7 @@ import orjson
 from npu_insight.parsers.profiler_db.database import Database, select
 from npu_insight.parsers.profiler_db.events import Args, Events, device_lane, spans, split_lanes
 from npu_insight.storage.tables.timeline import Layer
-from npu_insight.storage.timeline.model import Lane
+from npu_insight.storage.timeline.drafts import NewLane
 
 CCU, _DPU = "CCU", "DPU"
 _ESTIMATE = "Duration Estimated(us)"
@@ -35,7 +35,7 @@ def dpu_tasks(database: Database) -> Events:
     rows = database.read_spans("DPU_TASK", "dpuDeviceId streamId opName", "args")
     keys, lane = split_lanes(rows["dpuDeviceId"], rows["streamId"])
     lanes = [
-        Lane(
+        NewLane(
             "thread",
             layer=Layer.DPU,
             process_id=f"{_DPU} {dpu}",

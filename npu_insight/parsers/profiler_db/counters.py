@@ -10,7 +10,7 @@ from npu_insight.arrays.grouping import order_by_code, run_bounds
 from npu_insight.parsers.lanes import metrics_lane
 from npu_insight.parsers.profiler_db.database import Database, MissingColumn
 from npu_insight.parsers.profiler_db.events import split_lanes
-from npu_insight.storage.timeline.model import Lane, Samples
+from npu_insight.storage.timeline.drafts import NewLane, NewSamples
 
 _RATE, _MHZ, _USAGE = "Bandwidth(Byte/s)", "Frequency(Mhz)", "Usage(%)"
 
@@ -85,7 +85,7 @@ _DEVICE = (
 )
 
 
-def counter_lanes(database: Database) -> list[Lane]:
+def counter_lanes(database: Database) -> list[NewLane]:
     trees = []
     for side, sources in (("CPU", _HOST), ("NPU", _DEVICE)):
         if groups := [group for source in sources if (group := _group(database, source)).children]:
@@ -93,12 +93,12 @@ def counter_lanes(database: Database) -> list[Lane]:
     return trees
 
 
-def _group(database: Database, source: _Source) -> Lane:
-    group = Lane("label", process_id=source.name, process_name=source.name, meta_type=source.table)
+def _group(database: Database, source: _Source) -> NewLane:
+    group = NewLane("label", process_id=source.name, process_name=source.name, meta_type=source.table)
     group.device = None if source in _HOST else database.device
     try:
         for name, unit, samples in _series(database, source):
-            lane = Lane("counter", process_id=source.name, thread_id=name, thread_name=name, meta_type=source.table)
+            lane = NewLane("counter", process_id=source.name, thread_id=name, thread_name=name, meta_type=source.table)
             lane.process_name = source.name if source in _HOST else ""
             lane.device, lane.series, lane.samples = group.device, [unit], samples
             group.children.append(lane)
@@ -107,7 +107,7 @@ def _group(database: Database, source: _Source) -> Lane:
     return group
 
 
-def _series(database: Database, source: _Source) -> Iterator[tuple[str, str, Samples]]:
+def _series(database: Database, source: _Source) -> Iterator[tuple[str, str, NewSamples]]:
     fields = {name: spec for _, name, spec, _ in Formatter().parse(source.prefix) if name}
     columns = " ".join(entry.partition("=")[0] for entry in source.columns)
     rows = database.read_device(source.table, " ".join(["timestampNs", *fields]), columns, reals=columns)
@@ -125,4 +125,4 @@ def _series(database: Database, source: _Source) -> Iterator[tuple[str, str, Sam
             if len(sampled):
                 series = rows[column][sampled]
                 decimals = -(series != np.floor(series)).astype(np.int8)
-                yield prefix + title, unit, Samples(rows["timestampNs"][sampled], series, decimals)
+                yield prefix + title, unit, NewSamples(rows["timestampNs"][sampled], series, decimals)

@@ -13,7 +13,7 @@ from npu_insight.parsers.profiler_db.events import Args, Events, device_lane, sp
 from npu_insight.parsers.profiler_db.pages import NULL
 from npu_insight.parsers.profiler_db.tasks import TENSORS, link, read_metrics
 from npu_insight.storage.tables.timeline import Layer
-from npu_insight.storage.timeline.model import Lane
+from npu_insight.storage.timeline.drafts import NewLane
 
 HARDWARE, OVERLAP = "Ascend Hardware", "OVERLAP_ANALYSIS"
 _OVERLAP_LANES = ["Computing", "Communication ", "Communication(Not Overlapped)", "Free"]
@@ -67,7 +67,7 @@ def overlap_analysis(database: Database, tasks: Columns, compute: Ints, operator
     return Events(lanes if shown else [], lane, start, end, lane, names=_OVERLAP_LANES)
 
 
-def _stream_lane(database: Database, stream: int, domain: int) -> Lane:
+def _stream_lane(database: Database, stream: int, domain: int) -> NewLane:
     if domain == NULL:
         return device_lane(database, HARDWARE, Layer.HARDWARE, stream, f"Stream {stream}")
     named = database.strings.text(domain)

@@ -10,7 +10,7 @@ from npu_insight.arrays.arrow import to_arrow, to_numpy
 from npu_insight.arrays.types import Codes, Ints, Keys, Mask
 from npu_insight.parsers.profiler_db.database import Columns, Database
 from npu_insight.storage.tables.timeline import Layer
-from npu_insight.storage.timeline.model import Lane
+from npu_insight.storage.timeline.drafts import NewLane
 
 
 @dataclass
@@ -30,7 +30,7 @@ class Args:
 class Events:
     """The slices of one table."""
 
-    lanes: list[Lane]
+    lanes: list[NewLane]
     lane: Codes
     """Each slice's place in `lanes`."""
     start: Ints
@@ -50,8 +50,8 @@ class Events:
         return cls([], nothing.astype(np.int32), nothing, nothing, nothing.astype(np.int32), nothing)
 
 
-def device_lane(database: Database, family: str, layer: Layer, lane_id: int | str, name: str) -> Lane:
-    return Lane(
+def device_lane(database: Database, family: str, layer: Layer, lane_id: int | str, name: str) -> NewLane:
+    return NewLane(
         "thread",
         layer=layer,
         process_id=family,

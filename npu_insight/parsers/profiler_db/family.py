@@ -9,7 +9,7 @@ from npu_insight.arrays.types import Codes, Ints
 from npu_insight.parsers.profiler_db.events import Events
 from npu_insight.storage.timeline.args import ArgsWriter
 from npu_insight.storage.timeline.arrange import Arranged, arrange
-from npu_insight.storage.timeline.model import Lane, Slices, flatten
+from npu_insight.storage.timeline.drafts import NewLane, NewSlices, flatten
 from npu_insight.storage.timeline.writer import Bound
 
 _FIRST_NAMES = ("", "cpu_op")
@@ -23,7 +23,7 @@ class Family:
         self.lanes = events.lanes
         self.names = events.names or strings
         category = None if events.is_operator is None else events.is_operator.astype(np.int32)
-        self.slices, self._order = arrange(Slices(events.lane, events.start, events.end, events.name, category))
+        self.slices, self._order = arrange(NewSlices(events.lane, events.start, events.end, events.name, category))
         self.connection = np.empty(0, np.int64) if events.connection is None else events.connection[self._order]
         self._args = events.args
         self._bounds = np.searchsorted(self.slices.lane, np.arange(len(self.lanes) + 1, dtype=np.int32))
@@ -60,7 +60,7 @@ class Family:
 class Assembly:
     """Families, placed as their lanes lie in a tree."""
 
-    def __init__(self, families: Sequence[Family], tree: Sequence[Lane]) -> None:
+    def __init__(self, families: Sequence[Family], tree: Sequence[NewLane]) -> None:
         owners = {id(lane): (family, own) for family in families for own, lane in enumerate(family.lanes)}
         self._lanes: list[tuple[Family, int]] = []
         first_slice = 0

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from npu_insight.errors import InputError
-from npu_insight.parsers.base import Job, Kind, Listing, Profile
+from npu_insight.parsers.base import FoundProfile, Job, Kind, Listing
 from npu_insight.parsers.profiler_db.connection import connect, naming, pending_logs, settled, table_names
 from npu_insight.storage.table import Part
 
@@ -32,7 +32,7 @@ class _Facts:
     parts: list[Part] = field(default_factory=lambda: [Part.TIMELINE])
 
 
-def find(listing: Listing) -> list[Profile]:
+def find(listing: Listing) -> list[FoundProfile]:
     """A framework's databases, which hold all that msprof's would; or else the latest of msprof's exports."""
     if listing.named:
         path = listing.folder / listing.files[0]
@@ -45,7 +45,7 @@ def find(listing: Listing) -> list[Profile]:
     return profiles
 
 
-def _profiles_even_if_damaged(path: Path) -> list[Profile]:
+def _profiles_even_if_damaged(path: Path) -> list[FoundProfile]:
     """One damaged rank must not hide the others: it gets a card, whose import then fails with the cause."""
     try:
         return _profiles(path, _facts(path))
@@ -53,7 +53,7 @@ def _profiles_even_if_damaged(path: Path) -> list[Profile]:
         return _profiles(path, _Facts(parts=[Part.TIMELINE, *_TABLES]))
 
 
-def _profiles(path: Path, facts: _Facts) -> list[Profile]:
+def _profiles(path: Path, facts: _Facts) -> list[FoundProfile]:
     named = _FRAMEWORK.fullmatch(path.name)
     cards = facts.cards or [((named and named[1]) or "0", None)]
     files = (path, *pending_logs(path))
@@ -61,7 +61,7 @@ def _profiles(path: Path, facts: _Facts) -> list[Profile]:
     for rank, device in cards:
         options = {"device": device, "alone": len(cards) == 1}
         unnamed = device is None or (len(cards) == 1 and _MSPROF.fullmatch(path.name))
-        profile = Profile(
+        profile = FoundProfile(
             Kind.DATABASE,
             path=path.parent,
             handle=path,

@@ -14,7 +14,7 @@ from npu_insight.parsers.profiler_db.database import Columns, Database, narrow, 
 from npu_insight.parsers.profiler_db.events import Args, Events, spans, split_lanes
 from npu_insight.parsers.profiler_db.pages import NULL
 from npu_insight.storage.tables.timeline import Layer
-from npu_insight.storage.timeline.model import Lane
+from npu_insight.storage.timeline.drafts import NewLane
 
 _OPERATOR, _PYTHON_CALL = 50001, 50003
 _CANN_LEVELS = {"acl", "runtime", "model", "node", "hccl", "communication"}
@@ -93,24 +93,24 @@ def marks(database: Database) -> Events:
     return Events(lanes, lane, *spans(rows), database.strings.codes(rows["message"]), rows["connectionId"], [args])
 
 
-def host_tree(lanes: Iterable[Lane]) -> list[Lane]:
+def host_tree(lanes: Iterable[NewLane]) -> list[NewLane]:
     """Put lanes under their threads and processes."""
-    threads: dict[str, list[Lane]] = defaultdict(list)
+    threads: dict[str, list[NewLane]] = defaultdict(list)
     for lane in lanes:
         threads[lane.process_id].append(lane)
-    processes: dict[str, Lane] = {}
+    processes: dict[str, NewLane] = {}
     for thread, own in sorted(threads.items()):
         pid = own[0].shown_pid
-        process = Lane("process", process_id=thread, process_name=f"Process {pid}", meta_type="PROCESS")
+        process = NewLane("process", process_id=thread, process_name=f"Process {pid}", meta_type="PROCESS")
         processes.setdefault(pid, process).children.append(_thread(thread, own))
     return list(processes.values())
 
 
-def _thread(thread: str, lanes: list[Lane]) -> Lane:
+def _thread(thread: str, lanes: list[NewLane]) -> NewLane:
     tid = lanes[0].shown_tid
-    node = Lane("process", process_id=thread, process_name=f"Thread {tid}", thread_id=tid, meta_type=_CANN)
-    cann = Lane("label", layer=Layer.CANN, process_id=thread, process_name="CANN", meta_type=_CANN)
-    mstx = Lane("process", process_id=thread, process_name="MSTX", thread_id=tid, meta_type=_MSTX)
+    node = NewLane("process", process_id=thread, process_name=f"Thread {tid}", thread_id=tid, meta_type=_CANN)
+    cann = NewLane("label", layer=Layer.CANN, process_id=thread, process_name="CANN", meta_type=_CANN)
+    mstx = NewLane("process", process_id=thread, process_name="MSTX", thread_id=tid, meta_type=_MSTX)
     last = []
     for lane in lanes:
         if lane.meta_type == _PYTHON_STACK:
@@ -123,9 +123,9 @@ def _thread(thread: str, lanes: list[Lane]) -> Lane:
     return node
 
 
-def _lane(thread: int, lane_id: int | str, name: str, meta_type: str, layer: Layer = Layer.OTHER) -> Lane:
+def _lane(thread: int, lane_id: int | str, name: str, meta_type: str, layer: Layer = Layer.OTHER) -> NewLane:
     """`thread` is a process id in its high half and a thread id in its low half."""
-    return Lane(
+    return NewLane(
         "thread",
         layer=layer,
         process_id=str(thread),
@@ -138,11 +138,11 @@ def _lane(thread: int, lane_id: int | str, name: str, meta_type: str, layer: Lay
     )
 
 
-def _framework_lane(thread: int) -> Lane:
+def _framework_lane(thread: int) -> NewLane:
     return _lane(thread, "pytorch", "PyTorch", "PYTORCH_API", Layer.FRAMEWORK)
 
 
-def _python_lane(thread: int) -> Lane:
+def _python_lane(thread: int) -> NewLane:
     name = f"Python Stack {thread & 0xFFFFFFFF}"
     return _lane(thread, f"python_stack:{thread}", name, _PYTHON_STACK, Layer.PYTHON_STACK)
 

@@ -16,7 +16,7 @@ from npu_insight.parsers.profiler_db.family import Assembly, Family
 from npu_insight.parsers.profiler_db.flows import arrows
 from npu_insight.parsers.profiler_db.tasks import read_compute, read_operators, read_tasks
 from npu_insight.storage.timeline.args import ArgsWriter
-from npu_insight.storage.timeline.model import Lane
+from npu_insight.storage.timeline.drafts import NewLane
 from npu_insight.storage.timeline.traits import DATABASE_TRAITS, TRAITS_KEY
 from npu_insight.storage.timeline.writer import TimelineWriter
 from npu_insight.storage.writer import StoreWriter
@@ -87,7 +87,7 @@ def _read_device(database: Database) -> dict[str, Events]:
     }
 
 
-def _tree(families: dict[str, Family]) -> list[Lane]:
+def _tree(families: dict[str, Family]) -> list[NewLane]:
     lanes = {name: family.lanes for name, family in families.items()}
     dpus = [list(own) for _, own in itertools.groupby(lanes["dpu"], key=lambda lane: lane.process_id)]
     processes = [
@@ -101,8 +101,8 @@ def _tree(families: dict[str, Family]) -> list[Lane]:
     return hosts + [_process(name, children) for name, children in processes if children]
 
 
-def _process(name: str, children: list[Lane]) -> Lane:
+def _process(name: str, children: list[NewLane]) -> NewLane:
     first = children[0]
-    process = Lane("process", layer=first.layer, process_id=first.process_id, process_name=name, children=children)
+    process = NewLane("process", layer=first.layer, process_id=first.process_id, process_name=name, children=children)
     process.meta_type, process.device = first.meta_type, first.device
     return process

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from npu_insight.errors import InputError
-from npu_insight.parsers.base import Job, Kind, Listing, Profile, natural
+from npu_insight.parsers.base import FoundProfile, Job, Kind, Listing, natural
 from npu_insight.parsers.raw.folder import DEVICE_NAME, Folder, result_folders
 from npu_insight.storage.table import Part
 
@@ -12,7 +12,7 @@ PARSER = "npu_insight.parsers.raw.parser:parse"
 METADATA = ("info.json", "sample.json", "start_info", "end_info", "host_start.log", "dev_start.log")
 
 
-def find(listing: Listing) -> list[Profile]:
+def find(listing: Listing) -> list[FoundProfile]:
     """A capture is known by its result folders, whatever its own name. Of one that is opened, that device is shown."""
     folder = listing.folder
     if any(name == "host" or DEVICE_NAME.fullmatch(name) for name in listing.folders):
@@ -37,7 +37,7 @@ def find_captures(path: Path) -> list[Path]:
     return captures
 
 
-def _profiles(capture: Path) -> list[Profile]:
+def _profiles(capture: Path) -> list[FoundProfile]:
     host, devices = result_folders(capture)
     if not any(folder.streams for folder in (host, *devices) if folder):
         return []
@@ -47,11 +47,11 @@ def _profiles(capture: Path) -> list[Profile]:
     ]
 
 
-def _profile(capture: Path, device: int | None, files: tuple[Path, ...]) -> Profile:
+def _profile(capture: Path, device: int | None, files: tuple[Path, ...]) -> FoundProfile:
     job = Job(PARSER, (Part.TIMELINE, Part.KERNELS, Part.MEMORY), tuple(dict.fromkeys(files)), {"device": device})
     folder, number = ("host", "") if device is None else (f"device_{device}", str(device))
     handle = capture / folder / "mindstudio_insight_data.db"
-    return Profile(Kind.TRACE, capture, handle, number or "host", (job,), device_id=number, directory=capture.name)
+    return FoundProfile(Kind.TRACE, capture, handle, number or "host", (job,), device_id=number, directory=capture.name)
 
 
 def _files(folder: Folder) -> tuple[Path, ...]:

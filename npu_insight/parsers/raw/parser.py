@@ -11,7 +11,7 @@ from npu_insight.parsers.raw.capture import Capture
 from npu_insight.parsers.raw.folder import Folder
 from npu_insight.parsers.raw.kernels import kernel_table
 from npu_insight.parsers.raw.memory import memory_tables, static_memory
-from npu_insight.parsers.raw.timeline import Timeline
+from npu_insight.parsers.raw.timeline import TrackWriter
 from npu_insight.process import give_back_memory
 from npu_insight.storage.table import Table
 from npu_insight.storage.tables.kernels import KERNELS
@@ -21,14 +21,14 @@ from npu_insight.storage.writer import StoreWriter
 
 def parse(job: Job, out: StoreWriter, context: Context) -> None:
     """The job's first file is an `info.json` of the capture; its option `device` is None for a host alone."""
-    timeline = Timeline(out)
+    timeline = TrackWriter(out)
     _decode(job.files[0].parent.parent, job.options["device"], out, timeline, context)
     give_back_memory()
     context.progress(0.7)
     timeline.write()
 
 
-def _decode(path: Path, device: int | None, out: StoreWriter, timeline: Timeline, context: Context) -> None:
+def _decode(path: Path, device: int | None, out: StoreWriter, timeline: TrackWriter, context: Context) -> None:
     capture = Capture(path, out.health)
     folder = next((each for each in capture.devices if each.device == device), None)
     if folder is None:
@@ -40,7 +40,7 @@ def _decode(path: Path, device: int | None, out: StoreWriter, timeline: Timeline
     capture.note_unread([folder] if folder else [])
 
 
-def _decode_tasks(capture: Capture, folder: Folder, out: StoreWriter, timeline: Timeline, context: Context) -> None:
+def _decode_tasks(capture: Capture, folder: Folder, out: StoreWriter, timeline: TrackWriter, context: Context) -> None:
     """Array operations release the interpreter's lock, so a second thread decodes while this one writes."""
     with ThreadPoolExecutor(1) as helper:
         decoding = helper.submit(capture.device, folder)

@@ -11,13 +11,13 @@ from npu_insight.parsers.raw import codes, tracks
 from npu_insight.parsers.raw.columns import arrow_table
 from npu_insight.parsers.raw.text import Text
 from npu_insight.storage.timeline.args import ArgsWriter
-from npu_insight.storage.timeline.model import Ends, Flows, Samples, Slices
+from npu_insight.storage.timeline.drafts import NewEnds, NewFlows, NewSamples, NewSlices
 from npu_insight.storage.timeline.traits import TRAITS_KEY, Traits
 from npu_insight.storage.timeline.writer import write_timeline
 from npu_insight.storage.writer import StoreWriter
 
 
-class Timeline:
+class TrackWriter:
     """Takes tracks, flows after the slices that they join, and then must be written."""
 
     def __init__(self, out: StoreWriter) -> None:
@@ -27,22 +27,22 @@ class Timeline:
         self._slices = [(no_codes, none, none, no_codes, no_codes, none)]
         self._first_rows: WeakKeyDictionary[tracks.Slices, int] = WeakKeyDictionary()
         self._rows = 0
-        self._flows: list[Flows] = []
+        self._flows: list[NewFlows] = []
 
     def add(self, some: Iterable[tracks.Track]) -> None:
         for track in filter(len, some):
             if isinstance(track, tracks.Slices):
                 self._add_slices(track)
             elif isinstance(track, tracks.Flows):
-                self._flows.append(Flows(track.category, self._ends(track.source), self._ends(track.target)))
+                self._flows.append(NewFlows(track.category, self._ends(track.source), self._ends(track.target)))
             else:
-                samples = Samples(track.time, np.column_stack(list(track.series.values())).astype(np.float64))
+                samples = NewSamples(track.time, np.column_stack(list(track.series.values())).astype(np.float64))
                 self._book.process(self._pid(track.process)).counters[track.name] = (list(track.series), samples)
 
     def write(self) -> None:
         lane, start, end, name, category, args = map(np.concatenate, zip(*self._slices, strict=True))
         self._slices.clear()
-        slices = Slices(lane, start, end, name, category, args=args)
+        slices = NewSlices(lane, start, end, name, category, args=args)
         self._out.put_document(TRAITS_KEY, Traits(pages_as_listed=False))
         write_timeline(self._out, self._book.tree(), self._names, slices, self._flows)
 
@@ -76,8 +76,8 @@ class Timeline:
         self._names += text.values
         return text.codes + np.int32(first)
 
-    def _ends(self, points: tracks.Points) -> Ends:
-        return Ends(slice=points.rows + self._first_rows[points.slices])
+    def _ends(self, points: tracks.Points) -> NewEnds:
+        return NewEnds(slice=points.rows + self._first_rows[points.slices])
 
     def _pid(self, process: tracks.Process) -> str:
         known = self._book.process(str(process.pid))

@@ -14,7 +14,7 @@ from npu_insight.arrays.grouping import spread
 from npu_insight.arrays.types import Ints
 from npu_insight.parsers.trace.times import count_decimals, pack
 from npu_insight.storage.health import Health
-from npu_insight.storage.timeline.model import Samples
+from npu_insight.storage.timeline.drafts import NewSamples
 
 MAX_SERIES = 256
 _MAX_DECIMALS = 17
@@ -26,7 +26,7 @@ class Counter(NamedTuple):
     """Some samples of one counter, with a column for each of `series`."""
 
     series: list[str]
-    samples: Samples
+    samples: NewSamples
 
 
 class CounterValues:
@@ -60,7 +60,7 @@ class CounterValues:
         shape = len(time), min(len(codes), MAX_SERIES + 1)
         values, decimals = np.full(shape, math.nan), np.full(shape, -1, np.int8)
         values[sample, column], decimals[sample, column] = self._values[cell], self._decimals[cell]
-        return Counter(series, Samples(time, values[:, :MAX_SERIES], decimals[:, :MAX_SERIES]))
+        return Counter(series, NewSamples(time, values[:, :MAX_SERIES], decimals[:, :MAX_SERIES]))
 
 
 def join_counter(parts: Sequence[Counter], health: Health) -> Counter:
@@ -75,7 +75,7 @@ def join_counter(parts: Sequence[Counter], health: Health) -> Counter:
             if name in places:
                 values[rows, places[name]] = part.samples.values[:, column]
                 decimals[rows, places[name]] = np.asarray(part.samples.decimals)[:, column]
-    return Counter(series, Samples(time, values, decimals))
+    return Counter(series, NewSamples(time, values, decimals))
 
 
 def _limit(series: set[str], health: Health) -> list[str]:

@@ -14,7 +14,7 @@ from npu_insight.parsers.trace.pairing import link_flows, match_ends, pair_codes
 from npu_insight.parsers.trace.rows import NO_ID, SLICE, Phase, Records
 from npu_insight.storage.health import Health
 from npu_insight.storage.timeline.arrange import Arranged, arrange
-from npu_insight.storage.timeline.model import Slices
+from npu_insight.storage.timeline.drafts import NewSlices
 from npu_insight.storage.timeline.packing import Packed, pack_lanes
 from npu_insight.storage.timeline.writer import Bound, TimelineWriter
 from npu_insight.storage.writer import StoreWriter
@@ -138,7 +138,7 @@ def _arrange(batch: Batch) -> Arranged:
     return arrange(slices, group, instructions=batch.simulation)[0]
 
 
-def _load(spills: list[Spill]) -> tuple[Slices, Ints]:
+def _load(spills: list[Spill]) -> tuple[NewSlices, Ints]:
     """The slices in these stretches, and their groups. Those of a lane are in input order."""
     total = sum(int(spill.slices.sum()) for spill in spills)
     records, lane, codes = np.empty(total, SLICE), np.empty(total, np.int32), np.empty((total, 3), np.int32)
@@ -158,7 +158,7 @@ def _load(spills: list[Spill]) -> tuple[Slices, Ints]:
         shapes = np.frombuffer(spill.shapes_path.read_bytes(), np.int32).reshape(-1, 3)
         shapes.take(records["shape"][start:stop], axis=0, out=codes[start:stop], mode="clip")
     category, color, name = codes.T
-    return Slices(lane, records["start"], records["end"], name, category, color, records["args"]), records["group"]
+    return NewSlices(lane, records["start"], records["end"], name, category, color, records["args"]), records["group"]
 
 
 def _write_flows(

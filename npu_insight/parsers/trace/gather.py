@@ -14,7 +14,7 @@ from npu_insight.parsers.trace.counters import Counter, join_counter
 from npu_insight.parsers.trace.events import DAMAGED, Scalar
 from npu_insight.parsers.trace.rows import NO_ID, POINT, Phase, Records
 from npu_insight.storage.timeline.args import BLOCK_SHIFT, ArgsWriter
-from npu_insight.storage.timeline.model import Samples
+from npu_insight.storage.timeline.drafts import NewSamples
 from npu_insight.storage.writer import StoreWriter
 
 _NO_MODEL = 0xFFFFFFFF
@@ -134,6 +134,6 @@ class Gathered:
             # Exporters write time 0 for a sample that has no time, which would stretch the axis back to 1970.
             if self.span and self.span[0] > 0 and not (timed := samples.time != 0).all():
                 self._health.count("counter samples at time 0 skipped", int((~timed).sum()), warn=False)
-                samples = Samples(*(np.asarray(column)[timed] for column in samples))
+                samples = NewSamples(*(np.asarray(column)[timed] for column in samples))
             if len(samples.time):
                 self.book.process(pid).counters[name] = series, samples

@@ -9,7 +9,7 @@ from npu_insight.arrays.grouping import order_by_code, run_bounds
 from npu_insight.arrays.types import Codes, Ints, Mask
 from npu_insight.storage.timeline.binding import bind_sources, bind_targets
 from npu_insight.storage.timeline.depths import assign_depths
-from npu_insight.storage.timeline.model import Slices
+from npu_insight.storage.timeline.drafts import NewSlices
 from npu_insight.storage.timeline.ties import order_ties
 
 
@@ -39,7 +39,7 @@ class Arranged(NamedTuple):
         return rows
 
 
-def arrange(slices: Slices, group: Ints | None = None, instructions: bool = False) -> tuple[Arranged, Ints]:
+def arrange(slices: NewSlices, group: Ints | None = None, instructions: bool = False) -> tuple[Arranged, Ints]:
     """Sort slices whose `lane` is a lane's number. Also gives, for each sorted row, the row that it was.
 
     Slices that start together keep their order, unless they are a simulator's `instructions`.

@@ -10,8 +10,8 @@ from npu_insight.arrays.arrow import to_arrow, to_coded, to_table, to_texts
 from npu_insight.arrays.types import Array, Codes, Ints
 from npu_insight.storage.tables.timeline import COUNTERS, FLOW_CATEGORIES, FLOWS, LANES, NAMES, RUNS, SLICES
 from npu_insight.storage.timeline.arrange import Arranged, arrange
+from npu_insight.storage.timeline.drafts import NewEnds, NewFlows, NewLane, NewSamples, NewSlices, flatten
 from npu_insight.storage.timeline.indexes import Index, write_indexes
-from npu_insight.storage.timeline.model import Ends, Flows, Lane, Samples, Slices, flatten
 from npu_insight.storage.timeline.packing import Packed, as_table, pack_lanes
 from npu_insight.storage.writer import StoreWriter
 
@@ -27,7 +27,7 @@ class Bound(NamedTuple):
 class TimelineWriter:
     """Takes slices in order of lane and flows in order of category, and then must be finished."""
 
-    def __init__(self, out: StoreWriter, lanes: Sequence[Lane]) -> None:
+    def __init__(self, out: StoreWriter, lanes: Sequence[NewLane]) -> None:
         self._out = out
         self._lanes = list(flatten(lanes))
         keys = {lane.key: number for number, (lane, _) in enumerate(self._lanes) if lane.key is not None}
@@ -99,7 +99,7 @@ class TimelineWriter:
         self._out.append(LANES, lanes)
         write_indexes(self._out, lanes, self._indexed)
 
-    def _add_samples(self, lane: int, samples: Samples) -> int:
+    def _add_samples(self, lane: int, samples: NewSamples) -> int:
         if not len(samples.time):
             return 0
         count, ordered = len(samples.time), (samples.time[1:] >= samples.time[:-1]).all()
@@ -120,7 +120,7 @@ class TimelineWriter:
 
 
 def write_timeline(
-    out: StoreWriter, lanes: Sequence[Lane], names: Sequence[str], slices: Slices, flows: Sequence[Flows] = ()
+    out: StoreWriter, lanes: Sequence[NewLane], names: Sequence[str], slices: NewSlices, flows: Sequence[NewFlows] = ()
 ) -> None:
     """Write a whole timeline that is in memory. `names` may repeat a text, and `flows` a category."""
     writer = TimelineWriter(out, lanes)
@@ -139,7 +139,7 @@ def write_timeline(
     stored_row = np.empty_like(order)
     stored_row[order] = np.arange(len(order))
 
-    def bind(ends: Ends, is_source: bool) -> Bound:
+    def bind(ends: NewEnds, is_source: bool) -> Bound:
         if ends.slice is not None:
             rows = stored_row[ends.slice]
             return Bound(arranged.lane[rows], arranged.start[rows] if ends.time is None else ends.time, rows)

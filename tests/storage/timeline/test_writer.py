@@ -9,7 +9,7 @@ from npu_insight.storage.tables.timeline import SLICES
 from npu_insight.storage.timeline.args import ArgsWriter
 from npu_insight.storage.timeline.binding import bind_sources, bind_targets
 from npu_insight.storage.timeline.depths import assign_depths
-from npu_insight.storage.timeline.model import Ends, Flows, Lane, Samples, Slices
+from npu_insight.storage.timeline.drafts import NewEnds, NewFlows, NewLane, NewSamples, NewSlices
 from npu_insight.storage.timeline.ties import order_ties
 from npu_insight.storage.timeline.writer import write_timeline
 from npu_insight.storage.writer import StoreWriter
@@ -83,16 +83,16 @@ def writing(path):
 
 
 def test_a_timeline_from_arrays(tmp_path):
-    counter = Lane("counter", series=["a", "b"], samples=Samples(A([50, 0]), A([[1, 2], [3, 4]]), 0))
-    tree = [Lane("process", children=[Lane("thread", 4, children=[Lane("thread", 0)]), counter])]
+    counter = NewLane("counter", series=["a", "b"], samples=NewSamples(A([50, 0]), A([[1, 2], [3, 4]]), 0))
+    tree = [NewLane("process", children=[NewLane("thread", 4, children=[NewLane("thread", 0)]), counter])]
     table = pa.table({"n": [1, None], "m": [2, 3], "stack": pa.array(["x" * 40_000, "y"]).dictionary_encode()})
     with writing(tmp_path / "store") as out:
         args = ArgsWriter(out)
         numbers = np.concatenate([args.add_table(table, ["n"], ["stack"]), args.add_texts([b'{"k": 1.0}']), [-1]])
-        slices = Slices(A([0, 4, 4, 4]), A([7, 5, 2, 2]), A([8, 6, 9, 3]), A([0, 1, 2, 1]), args=numbers)
+        slices = NewSlices(A([0, 4, 4, 4]), A([7, 5, 2, 2]), A([8, 6, 9, 3]), A([0, 1, 2, 1]), args=numbers)
         flows = [
-            Flows("z", Ends(A([1])), Ends(A([0])), A([9]), in_details=False),
-            Flows("a", Ends(lane=A([4]), time=A([8])), Ends(lane=A([0]), time=A([6]))),
+            NewFlows("z", NewEnds(A([1])), NewEnds(A([0])), A([9]), in_details=False),
+            NewFlows("a", NewEnds(lane=A([4]), time=A([8])), NewEnds(lane=A([0]), time=A([6]))),
         ]
         write_timeline(out, tree, ["f", "g", "f"], slices, flows)
     timeline = read_back(tmp_path / "store")
@@ -120,8 +120,8 @@ def test_runs_end_with_lanes_and_with_chunks(tmp_path):
     size = SLICES.chunk_rows
     start = np.arange(size + 10)
     with writing(tmp_path / "store") as out:
-        slices = Slices((start >= 4).astype(np.int32), start, start + 1, np.zeros(len(start), np.int32))
-        write_timeline(out, [Lane("thread", 0), Lane("thread", 1)], ["op"], slices)
+        slices = NewSlices((start >= 4).astype(np.int32), start, start + 1, np.zeros(len(start), np.int32))
+        write_timeline(out, [NewLane("thread", 0), NewLane("thread", 1)], ["op"], slices)
     assert pick(read_back(tmp_path / "store").runs, "lane", "first_slice", "slices", "start", "end") == [
         (0, 0, 4, 0, 4),
         (1, 4, size - 4, 4, size),

@@ -11,7 +11,7 @@ from npu_insight.arrays.types import Codes, Floats, Ints, Mask
 from npu_insight.storage.tables.timeline import Layer
 
 
-class Samples(NamedTuple):
+class NewSamples(NamedTuple):
     """A counter's samples, in any order."""
 
     time: Ints
@@ -22,7 +22,7 @@ class Samples(NamedTuple):
 
 
 @dataclass
-class Lane:
+class NewLane:
     """A node of the lane tree. `LANES` describes the fields that it shares."""
 
     kind: str
@@ -45,11 +45,11 @@ class Lane:
     searchable: bool = True
     shown_depth: int = 0
     series: list[str] = field(default_factory=list)
-    samples: Samples | None = None
-    children: list["Lane"] = field(default_factory=list)
+    samples: NewSamples | None = None
+    children: list["NewLane"] = field(default_factory=list)
 
 
-def flatten(lanes: Sequence[Lane], parent: int = -1, first: int = 0) -> Iterator[tuple[Lane, int]]:
+def flatten(lanes: Sequence[NewLane], parent: int = -1, first: int = 0) -> Iterator[tuple[NewLane, int]]:
     """Each lane of a tree in display order, with its parent's place in that order."""
     for lane in lanes:
         below = list(flatten(lane.children, first, first + 1))
@@ -58,7 +58,7 @@ def flatten(lanes: Sequence[Lane], parent: int = -1, first: int = 0) -> Iterator
         first += 1 + len(below)
 
 
-class Slices(NamedTuple):
+class NewSlices(NamedTuple):
     """Slices, in any order. Those that start together keep this order, so list the outer one first."""
 
     lane: Codes
@@ -73,22 +73,22 @@ class Slices(NamedTuple):
     """What `ArgsWriter` gave, or -1."""
 
 
-class Ends(NamedTuple):
+class NewEnds(NamedTuple):
     """One end of each of many flows: slices, or else lanes and times, for which the writer finds the slices."""
 
     slice: Ints | None = None
-    """An index into the `Slices`."""
+    """An index into the `NewSlices`."""
     lane: Codes | None = None
     time: Ints | None = None
     """With `slice`, None stands for its start."""
 
 
-class Flows(NamedTuple):
+class NewFlows(NamedTuple):
     """Flows of one category."""
 
     category: str
-    source: Ends
-    target: Ends
+    source: NewEnds
+    target: NewEnds
     ids: Ints | None = None
     """Flows with one id, of any category, are shown together. With None, each stands alone."""
     in_category: Mask | bool = True

@@ -8,15 +8,15 @@ from npu_insight.importing.workspace import Workspace
 
 
 @dataclass
-class Shown:
+class Screen:
     curve: Hashable = None
     """The memory curve that it asked for last."""
     timeline: bool = False
     """Whether it has drawn any of the timeline."""
 
 
-_SHOWN: weakref.WeakKeyDictionary[Workspace, Shown] = weakref.WeakKeyDictionary()
+_SCREENS: weakref.WeakKeyDictionary[Workspace, Screen] = weakref.WeakKeyDictionary()
 
 
-def shown_in(workspace: Workspace) -> Shown:
-    return _SHOWN.setdefault(workspace, Shown())
+def screen_of(workspace: Workspace) -> Screen:
+    return _SCREENS.setdefault(workspace, Screen())
