@@ -12,11 +12,12 @@ from npu_insight.errors import InsightError, StorageError
 from npu_insight.handlers import memory as memory_page
 from npu_insight.handlers import source
 from npu_insight.handlers.projects.cards import rank_info
+from npu_insight.handlers.projects.kinds import PRESENTATION
 from npu_insight.handlers.timeline.tree import lane_tree, thread_groups
 from npu_insight.importing.card import Card
 from npu_insight.importing.progress import reporting
 from npu_insight.importing.workspace import Workspace
-from npu_insight.parsers.base import Kind, natural
+from npu_insight.parsers.base import natural
 from npu_insight.protocol.types import projects as wire
 from npu_insight.queries.system import is_ftrace
 from npu_insight.storage.table import Part
@@ -85,14 +86,14 @@ def announce_axis(workspace: Workspace) -> None:
 
 def announce_tables(workspace: Workspace, card: Card) -> None:
     """Put a card on the Memory and Operator pages. One that has not loaded does so when a page asks for it."""
-    if card.profile.kind in (Kind.OPERATOR, Kind.SIMULATION):
+    if not PRESENTATION[card.profile.kind].of_model:
         return
     rank, memory = rank_info(card), card.load(Part.MEMORY)
     has_memory = card.profile.provides(Part.MEMORY) and not (memory and memory.failure)
     if memory and memory.ready:
         has_memory = any(map(memory.ready.has, _MEMORY_TABLES))
     ranks = [wire.MemoryRank(card.rank_id, has_memory, card.db_path, rank)]
-    workspace.emit(wire.MemoryCompleted(card.profile.kind is Kind.DATABASE, ranks, card.db_path))
+    workspace.emit(wire.MemoryCompleted(PRESENTATION[card.profile.kind].database, ranks, card.db_path))
     kernels = card.load(Part.KERNELS)
     error = str(kernels.failure) if kernels and kernels.failure else ""
     offered = [] if error else [rank]  # the page ignores `status`
@@ -148,7 +149,7 @@ async def _announce_timeline(workspace: Workspace, card: Card, alias: str) -> wi
     unit, groups = await lane_tree(card, alias), await thread_groups(card)
     ftrace = await is_ftrace(card)
     origin = await workspace.origin(card)
-    is_database = card.profile.kind is Kind.DATABASE
+    is_database = PRESENTATION[card.profile.kind].database
     workspace.emit(wire.ParseProgress(card.rank_id, size, size, 100))
     success = wire.ParseSuccess(
         start_time=str(origin),

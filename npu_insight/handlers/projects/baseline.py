@@ -4,8 +4,9 @@ import asyncio
 
 from npu_insight.errors import InputError
 from npu_insight.handlers.projects.announce import announce, announce_axis
-from npu_insight.handlers.projects.cards import goes_with, host_prefix
+from npu_insight.handlers.projects.cards import host_prefix
 from npu_insight.handlers.projects.contents import look_up
+from npu_insight.handlers.projects.kinds import goes_with
 from npu_insight.importing.card import Card
 from npu_insight.importing.workspace import Workspace
 from npu_insight.parsers.base import FoundProfile

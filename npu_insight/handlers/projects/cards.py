@@ -2,22 +2,11 @@
 
 from pathlib import Path
 
+from npu_insight.handlers.projects.kinds import PRESENTATION, opens_with
 from npu_insight.importing.card import Card
 from npu_insight.parsers.base import FoundProfile, Kind
 from npu_insight.protocol.types.projects import ImportedCard, RankInfo, TreeNode
 from npu_insight.storage.projects import Listed
-
-_PROJECT_TYPES = {Kind.DATABASE: 0, Kind.OPERATOR: 1, Kind.SIMULATION: 4, Kind.TRACE: 5}
-
-
-def goes_with(first: Kind, second: Kind) -> bool:
-    """Whether two profiles can be compared: a front end shows the same pages for both."""
-    return first is second or {first, second} == {Kind.TRACE, Kind.DATABASE}
-
-
-def opens_with(first: Kind, second: Kind) -> bool:
-    """Whether two profiles can be open at once. The kernel pages name no card, so a kernel profile is always alone."""
-    return first is not Kind.OPERATOR and goes_with(first, second)
 
 
 def host_prefix(host: str) -> str:
@@ -40,14 +29,14 @@ def project_tree(path: str, profiles: list[Listed]) -> TreeNode:
     children: list[TreeNode] = []
     for profile, label in zip(profiles, labels, strict=True):
         kind = Kind(profile.kind)
-        role, project_type = ("COMPUTE", 0) if kind is Kind.OPERATOR else ("RANK", _PROJECT_TYPES[kind])
+        role, project_type = ("COMPUTE", 0) if PRESENTATION[kind].binary else ("RANK", PRESENTATION[kind].project_type)
         if children and not opens_with(kind, Kind(profiles[0].kind)):
             role = "SEPARATE"
         host = host_prefix(profile.host)
         children.append(
             TreeNode(role, profile.path, label, project_type, profile.cluster, profile.rank_id, host, profile.device_id)
         )
-    project_type = _PROJECT_TYPES[Kind(profiles[0].kind)] if profiles else 0
+    project_type = PRESENTATION[Kind(profiles[0].kind)].project_type if profiles else 0
     return TreeNode("PROJECT", path, Path(path).name, project_type, children=children)
 
 
@@ -67,13 +56,13 @@ def imported_card(card: Card) -> ImportedCard:
         card_path=f"Directory: {profile.directory}",
         db_path=card.db_path,
         cluster=profile.cluster,
-        project_type=_PROJECT_TYPES[profile.kind],
-        data_path_list=[] if profile.kind is Kind.OPERATOR else [str(profile.path)],
+        project_type=PRESENTATION[profile.kind].project_type,
+        data_path_list=[] if PRESENTATION[profile.kind].binary else [str(profile.path)],
         host=profile.host,
     )
 
 
 def rank_info(card: Card) -> RankInfo:
     profile = card.profile
-    device = card.rank_id if profile.kind is Kind.OPERATOR else profile.device_id
+    device = card.rank_id if PRESENTATION[profile.kind].binary else profile.device_id
     return RankInfo("", host_prefix(profile.host), card.rank_id, profile.name or card.rank_id, device)

@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 
 from npu_insight.errors import InputError
-from npu_insight.handlers.projects.cards import listed, opens_with
+from npu_insight.handlers.projects.cards import listed
+from npu_insight.handlers.projects.kinds import opens_with
 from npu_insight.parsers.base import FoundProfile
 from npu_insight.parsers.discovery import absolute, discover, name_apart
 from npu_insight.storage.health import Health

@@ -4,7 +4,8 @@ import asyncio
 import os
 
 from npu_insight.errors import InputError
-from npu_insight.handlers.projects.cards import opens_with, project_tree
+from npu_insight.handlers.projects.cards import project_tree
+from npu_insight.handlers.projects.kinds import opens_with
 from npu_insight.importing.workspace import Workspace
 from npu_insight.parsers.base import Kind
 from npu_insight.parsers.discovery import absolute, discover

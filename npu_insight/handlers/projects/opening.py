@@ -7,11 +7,12 @@ from collections.abc import Sequence
 
 from npu_insight.errors import InsightError, RequestError
 from npu_insight.handlers.projects.announce import announce, announce_tables, longest_stretch, summary
-from npu_insight.handlers.projects.cards import imported_card, listed, opens_with, project_tree
+from npu_insight.handlers.projects.cards import imported_card, listed, project_tree
 from npu_insight.handlers.projects.contents import Contents, look_up
+from npu_insight.handlers.projects.kinds import PRESENTATION, opens_with
 from npu_insight.importing.card import Card
 from npu_insight.importing.workspace import MAX_CARDS_AT_ONCE, Workspace
-from npu_insight.parsers.base import FoundProfile, Kind
+from npu_insight.parsers.base import FoundProfile
 from npu_insight.parsers.discovery import absolute
 from npu_insight.protocol.registry import Reply, command
 from npu_insight.protocol.types import projects as wire
@@ -44,7 +45,7 @@ async def import_action(workspace: Workspace, params: wire.ImportParams) -> Repl
         contents = await asyncio.to_thread(look_up, project or Project(), added)
         selected = _selected(contents, params, paths)
         fresh = [each for path in added for each in contents.by_path[path]]
-        reset = not added or replace or selected.kind is Kind.OPERATOR or workspace.project not in ("", name)
+        reset = not added or replace or PRESENTATION[selected.kind].binary or workspace.project not in ("", name)
 
         # This card keeps the import alive meanwhile. If it fails, the project stays as it was.
         with contextlib.closing(Card(selected, workspace.importer)) as first:
@@ -94,13 +95,13 @@ def _body(
     pending: bool,
 ) -> wire.ImportBody:
     profiles = [card.profile for card in workspace.cards.values()]
-    kind = profiles[0].kind
-    lone_files = kind in (Kind.TRACE, Kind.SIMULATION) and all(each.path.is_file() for each in profiles)
+    shown_as = PRESENTATION[profiles[0].kind]
+    lone_files = not (shown_as.binary or shown_as.database) and all(each.path.is_file() for each in profiles)
     return wire.ImportBody(
         reset=reset,
         is_only_trace_json=lone_files and all(each.provides(Part.TIMELINE) for each in profiles),
-        is_simulation=kind in (Kind.OPERATOR, Kind.SIMULATION),
-        is_binary=kind is Kind.OPERATOR,
+        is_simulation=not shown_as.of_model,
+        is_binary=shown_as.binary,
         is_pending=pending,
         is_multi_device=False,
         has_cacheline_records=overview.has_cache_lines,
