@@ -10,7 +10,7 @@ from npu_insight.analysis.rounding import MICROSECOND, rounded
 from npu_insight.arrays.grouping import group_codes
 from npu_insight.arrays.intervals import Intervals, Overlap, overlap
 from npu_insight.arrays.texts import sort_keys
-from npu_insight.arrays.types import Array, Rows
+from npu_insight.arrays.types import Array, Mask, Rows
 
 BY_TYPE = ("type", "core")
 BY_SHAPE = ("name", "input_shapes", "core")
@@ -45,8 +45,14 @@ def longest_rows(times: Array, among: Rows, count: int | None) -> Rows:
     return page_rows(times, 1, count, descending=True, among=among) if count else among[:0]
 
 
+def communicates(kernels: pa.Table) -> Mask:
+    """Which kernels are communication operators. Where a format does not say, none is."""
+    flags = kernels["communication"]
+    return np.asarray(flags.fill_null(False) if flags.null_count else flags, bool)
+
+
 def kernel_overlap(kernels: pa.Table) -> Overlap:
     """How a device spent its time, from the `start`, `duration` and `communication` of its kernels."""
-    start, talks = sort_keys(kernels["start"]), np.asarray(kernels["communication"], bool)
+    start, talks = sort_keys(kernels["start"]), communicates(kernels)
     end = start + sort_keys(kernels["duration"])
     return overlap(Intervals(start[~talks], end[~talks]), Intervals(start[talks], end[talks]), Intervals(start, end))

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from npu_insight.analysis.devices import on_device
-from npu_insight.analysis.operators import totals
+from npu_insight.analysis.operators import communicates, totals
 from npu_insight.arrays.arrow import to_arrow, to_texts
 from npu_insight.arrays.texts import equals, used
 from npu_insight.arrays.types import Rows
@@ -37,7 +37,7 @@ async def listed_kernels(card: Card, columns: tuple[str, ...]) -> ListedKernels:
 
 
 def _completed(kernels: pa.Table) -> pa.Table:
-    bare = np.asarray(kernels["communication"], bool) & equals(kernels["core"], "")
+    bare = communicates(kernels) & equals(kernels["core"], "")
     if not bare.any():
         return kernels
     for name, text in {"core": COMMUNICATION_CORES[0], **dict.fromkeys(TENSOR_COLUMNS, ABSENT)}.items():
@@ -54,9 +54,9 @@ async def operator_rows(card: Card, *, communication: bool) -> Rows:
     store = await card.store(Part.KERNELS)
 
     async def find() -> Rows:
-        devices, flags = (await store.table(KERNELS, ["device_id", "communication"])).columns
-        kind = np.asarray(flags.fill_null(False)) == communication
-        return np.flatnonzero(kind & on_device(devices, card.profile.device_id))
+        kernels = await store.table(KERNELS, ["device_id", "communication"])
+        kind = communicates(kernels) == communication
+        return np.flatnonzero(kind & on_device(kernels["device_id"], card.profile.device_id))
 
     return await store.memo((operator_rows, card.profile.device_id, communication), find)
 

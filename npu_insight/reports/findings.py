@@ -43,6 +43,8 @@ class Registry(Generic[Facts]):
         """Register a check. The manual shows `when` it fires and the formula of its `gain`, as Markdown."""
 
         def register(check: Callable[[Facts], Fired | None]) -> Callable[[Facts], Fired | None]:
+            if name in self.rules:
+                raise ValueError(f"{name} is registered already")
             self.rules[name] = Rule(name, when, gain, remedy, check)
             return check
 

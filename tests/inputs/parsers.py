@@ -1,8 +1,17 @@
-"""Parsers that misbehave on request, for tests of the importer."""
+"""Parsers for tests of the importer: a bare one, and one that misbehaves on request."""
 
 import errno
 import os
 import time
+
+import pyarrow as pa
+
+from npu_insight.storage.tables.kernels import KERNELS
+
+
+def bare_kernels(job, out, context):
+    """The fewest columns that a format can give."""
+    out.append(KERNELS, pa.table({"name": ["a", "b"], "start": [1000, 9000], "duration": [5000, 2000]}))
 
 
 def parse(job, out, context):

@@ -8,6 +8,7 @@ import pyarrow as pa
 from npu_insight.analysis.advice import rules
 from npu_insight.analysis.advice.rules import Rule
 from npu_insight.analysis.advice.sequences import Matches, find_sequences
+from npu_insight.analysis.operators import communicates
 from npu_insight.arrays.arrow import to_arrow
 from npu_insight.arrays.grouping import groups
 from npu_insight.arrays.texts import codes, matches, pick, sort_keys
@@ -72,6 +73,6 @@ def fusion_advice(kernels: pa.Table) -> KernelAdvice:
     """Runs of kernels on one stream that a single fused operator can replace."""
     stream = sort_keys(kernels["device_id"]).astype(np.int64) << 32 ^ sort_keys(kernels["stream_id"])
     order = np.lexsort((sort_keys(kernels["start"]), stream))
-    order = order[~np.asarray(kernels["communication"])[order]]
+    order = order[~communicates(kernels)[order]]
     found = find_sequences(rules.FUSIONS, kernels["type"], order, stream[order])
     return KernelAdvice(Matches(order[found.first], order[found.last], found.rule), rules.FUSIONS)

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from npu_insight.analysis.advice.kernels import on_ai_cpu
 from npu_insight.analysis.devices import on_device
-from npu_insight.analysis.operators import BY_SHAPE, BY_TYPE, kernel_overlap, longest_rows, totals
+from npu_insight.analysis.operators import BY_SHAPE, BY_TYPE, communicates, kernel_overlap, longest_rows, totals
 from npu_insight.analysis.views.breakdown import DeviceTime
 from npu_insight.analysis.views.communication import WAIT, time_inside
 from npu_insight.arrays.arrow import to_arrow, to_coded, to_table
@@ -87,7 +87,7 @@ class Device:
         return Intervals(self.idle.starts[inside], self.idle.ends[inside])
 
     def rows(self, *, communication: bool) -> pa.Table:
-        return self.kernels.filter(to_arrow(np.asarray(self.kernels["communication"], bool) == communication))
+        return self.kernels.filter(to_arrow(communicates(self.kernels) == communication))
 
 
 async def read_device(card: Card) -> Device:
