@@ -6,7 +6,8 @@ import pyarrow as pa
 
 from npu_insight.arrays.arrow import to_coded, to_table
 from npu_insight.arrays.types import Ints
-from npu_insight.parsers.profiler_db.database import Columns, Database, narrow, nullable, select
+from npu_insight.parsers.profiler_db.columns import Columns, narrow, nullable, select
+from npu_insight.parsers.profiler_db.database import Database
 from npu_insight.parsers.profiler_db.events import Args, Events, device_lane, spans, split_lanes
 from npu_insight.parsers.profiler_db.tasks import is_id, link
 from npu_insight.storage.tables.timeline import Layer

@@ -5,7 +5,8 @@ from typing import Any
 
 import orjson
 
-from npu_insight.parsers.profiler_db.database import Database, select
+from npu_insight.parsers.profiler_db.columns import select
+from npu_insight.parsers.profiler_db.database import Database
 from npu_insight.parsers.profiler_db.events import Args, Events, device_lane, spans, split_lanes
 from npu_insight.storage.tables.timeline import Layer
 from npu_insight.storage.timeline.drafts import NewLane

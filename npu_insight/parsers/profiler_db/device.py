@@ -8,7 +8,8 @@ from npu_insight.arrays.intervals import Intervals, overlap
 from npu_insight.arrays.joins import take
 from npu_insight.arrays.types import Ints
 from npu_insight.parsers.overlap import NOT_BOUNDING_FREE_TIME, overlap_slices
-from npu_insight.parsers.profiler_db.database import Columns, Database, narrow, nullable, select
+from npu_insight.parsers.profiler_db.columns import Columns, narrow, nullable, select
+from npu_insight.parsers.profiler_db.database import Database
 from npu_insight.parsers.profiler_db.events import Args, Events, device_lane, spans, split_lanes
 from npu_insight.parsers.profiler_db.pages import NULL
 from npu_insight.parsers.profiler_db.tasks import TENSORS, link, read_metrics

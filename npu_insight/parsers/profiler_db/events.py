@@ -8,7 +8,8 @@ import pyarrow as pa
 
 from npu_insight.arrays.arrow import to_arrow, to_numpy
 from npu_insight.arrays.types import Codes, Ints, Keys, Mask
-from npu_insight.parsers.profiler_db.database import Columns, Database
+from npu_insight.parsers.profiler_db.columns import Columns
+from npu_insight.parsers.profiler_db.database import Database
 from npu_insight.storage.tables.timeline import Layer
 from npu_insight.storage.timeline.drafts import NewLane
 

@@ -10,7 +10,8 @@ from npu_insight.arrays.arrow import to_numpy, to_table, to_texts
 from npu_insight.arrays.grouping import run_bounds
 from npu_insight.arrays.joins import lookup, take
 from npu_insight.arrays.types import Ints
-from npu_insight.parsers.profiler_db.database import Columns, Database, narrow, nullable, select
+from npu_insight.parsers.profiler_db.columns import Columns, narrow, nullable, select
+from npu_insight.parsers.profiler_db.database import Database
 from npu_insight.parsers.profiler_db.events import Args, Events, spans, split_lanes
 from npu_insight.parsers.profiler_db.pages import NULL
 from npu_insight.storage.tables.timeline import Layer

@@ -6,7 +6,8 @@ import pyarrow as pa
 from npu_insight.arrays.arrow import to_arrow, to_table, to_texts
 from npu_insight.arrays.types import Ints
 from npu_insight.parsers.base import Context, Job
-from npu_insight.parsers.profiler_db.database import Columns, Database, nullable, open_database, select
+from npu_insight.parsers.profiler_db.columns import Columns, nullable, select
+from npu_insight.parsers.profiler_db.database import Database, open_database
 from npu_insight.parsers.profiler_db.pages import NULL
 from npu_insight.parsers.profiler_db.tasks import TENSORS, read_compute, read_metrics, read_operators, read_tasks
 from npu_insight.storage.health import Health

@@ -10,7 +10,8 @@ from npu_insight.arrays.joins import take
 from npu_insight.arrays.types import Ints
 from npu_insight.parsers.allocations import pair_requests
 from npu_insight.parsers.base import Context, Job
-from npu_insight.parsers.profiler_db.database import Columns, Database, MissingColumn, nullable, open_database, select
+from npu_insight.parsers.profiler_db.columns import Columns, nullable, select
+from npu_insight.parsers.profiler_db.database import Database, MissingColumn, open_database
 from npu_insight.parsers.profiler_db.pages import NULL
 from npu_insight.storage.table import Table
 from npu_insight.storage.tables.memory import ALLOCATIONS, MEMORY_RECORDS, MODULE_MEMORY, PRECISION, Precision

@@ -7,7 +7,8 @@ from npu_insight.arrays.arrow import to_numpy
 from npu_insight.arrays.joins import lookup, take
 from npu_insight.arrays.types import Floats, Ints, Mask
 from npu_insight.errors import InputError
-from npu_insight.parsers.profiler_db.database import Columns, Database, nullable, select
+from npu_insight.parsers.profiler_db.columns import Columns, nullable, select
+from npu_insight.parsers.profiler_db.database import Database
 from npu_insight.parsers.profiler_db.pages import NULL
 
 NO_ID = 2**32 - 1

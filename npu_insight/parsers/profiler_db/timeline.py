@@ -9,8 +9,9 @@ import numpy as np
 from npu_insight.arrays.arrow import to_coded
 from npu_insight.parsers.base import Context, Job
 from npu_insight.parsers.profiler_db import communication, coprocessors, device, host
+from npu_insight.parsers.profiler_db.columns import select
 from npu_insight.parsers.profiler_db.counters import counter_lanes
-from npu_insight.parsers.profiler_db.database import Database, MissingColumn, open_database, select
+from npu_insight.parsers.profiler_db.database import Database, MissingColumn, open_database
 from npu_insight.parsers.profiler_db.events import Events
 from npu_insight.parsers.profiler_db.family import Assembly, Family
 from npu_insight.parsers.profiler_db.flows import arrows
