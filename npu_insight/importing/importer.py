@@ -29,9 +29,10 @@ SPREAD_JOBS = 2
 class Load:
     """One job on its way to an open store."""
 
-    def __init__(self, job: Job, key: str) -> None:
+    def __init__(self, job: Job, key: str, cached: bool) -> None:
         self.job = job
         self.key = key
+        self.cached = cached
         self.size = sum(path.stat().st_size for path in job.files)
         self.progress = 0.0
         self.users = 0
@@ -83,7 +84,7 @@ class Importer:
         key = store_key(job)
         load = self._loads.get(key)
         if load is None or load.failure or (load.ready and load.ready.damaged):
-            load = self._loads[key] = Load(job, key)
+            load = self._loads[key] = Load(job, key, self.cache.touch(key))
             load.task = asyncio.create_task(self._hold(load))
             self._tasks.add(load.task)
             load.task.add_done_callback(self._tasks.discard)
@@ -124,7 +125,7 @@ class Importer:
             await store.close()
 
     async def _open(self, load: Load) -> Store:
-        if self.cache.touch(load.key):
+        if load.cached:
             with contextlib.suppress(StorageError):  # damaged or just trimmed: build it again
                 return await Store.open(self.cache.path(load.key), self.memo)
         try:

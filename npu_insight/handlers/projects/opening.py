@@ -22,7 +22,7 @@ from npu_insight.storage.projects import Project
 from npu_insight.storage.table import Part
 from npu_insight.storage.tables.operator import OVERVIEW, Overview
 
-_HEALTH_SECONDS = 0.2
+_HEALTH_SECONDS, _HEALTH_BYTES = 0.2, 40 << 20
 """How long the response waits for the import, so that a small or cached one can carry all of its warnings."""
 
 
@@ -134,7 +134,7 @@ async def _early_warnings(cards: Sequence[Card], found: Health) -> list[str]:
             card.start()
     with contextlib.suppress(TimeoutError):
         async with asyncio.timeout(_HEALTH_SECONDS):
-            for load in [load for card in cards for load in card.loads]:
+            for load in [load for card in cards for load in card.loads if load.cached or load.size < _HEALTH_BYTES]:
                 await load.wait()
     lines = [line for health in [found, *map(Card.health, cards)] for line in health.lines(warnings_only=True)]
     return list(dict.fromkeys(lines))
