@@ -11,7 +11,7 @@ from npu_insight.arrays.arrow import one_piece, to_arrow
 from npu_insight.arrays.types import Array, Mask
 
 
-def matches(column: Any, pattern: str) -> Array:
+def matches(column: Any, pattern: str) -> Mask:
     """Which rows the regular expression is found in."""
     return per_text(column, lambda texts: pc.match_substring_regex(texts, pattern))
 

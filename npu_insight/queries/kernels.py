@@ -15,7 +15,7 @@ from npu_insight.importing.card import Card
 from npu_insight.storage.table import Part
 from npu_insight.storage.tables.kernels import COMMUNICATION_CORES, KERNELS, TENSOR_COLUMNS
 
-ABSENT = "N/A"
+NOT_AVAILABLE = "N/A"
 
 
 class ListedKernels(NamedTuple):
@@ -40,7 +40,7 @@ def _completed(kernels: pa.Table) -> pa.Table:
     bare = communicates(kernels) & equals(kernels["core"], "")
     if not bare.any():
         return kernels
-    for name, text in {"core": COMMUNICATION_CORES[0], **dict.fromkeys(TENSOR_COLUMNS, ABSENT)}.items():
+    for name, text in {"core": COMMUNICATION_CORES[0], **dict.fromkeys(TENSOR_COLUMNS, NOT_AVAILABLE)}.items():
         column = kernels[name].chunk(0)
         texts = pa.concat_arrays([column.dictionary, to_texts(["", text])])
         codes = np.where(bare, len(texts) - 1, np.asarray(column.indices.fill_null(len(texts) - 2)))
@@ -70,3 +70,13 @@ async def operator_totals(card: Card, keys: tuple[str, ...], *, communication: b
         return await compute(len(rows), lambda: totals(kernels.take(rows), keys))
 
     return await store.memo((operator_totals, card.profile.device_id, keys, communication), add_up)
+
+
+async def kernel_tensors(card: Card, name: str, start: int) -> dict[str, str]:
+    """The `TENSOR_COLUMNS` of the computing kernel with this name and start; none if there is no such kernel."""
+    (starts,) = (await card.table(KERNELS, ["start"])).columns
+    for row in np.flatnonzero(starts.to_numpy() == start).tolist():
+        (kernel,) = (await card.table(KERNELS, ["name", "communication", *TENSOR_COLUMNS])).slice(row, 1).to_pylist()
+        if kernel["name"] == name and not kernel["communication"]:
+            return {column: kernel[column] or "" for column in TENSOR_COLUMNS}
+    return {}

@@ -34,7 +34,7 @@ def time_changes(
     return changes
 
 
-def side_by_side(runs: Sequence[Sequence[Metric]], title: str = "", brief: int = 0) -> Rows:
+def side_by_side(runs: Sequence[Sequence[Metric]], brief: int = 0) -> Rows:
     """A row for each metric, matched by name and place, with its value in each run and the last against the first."""
     found = [{(metric.name, metric.place, metric.unit): metric.value for metric in run} for run in runs]
     rows: list[list[Cell]] = []
@@ -43,7 +43,7 @@ def side_by_side(runs: Sequence[Sequence[Metric]], title: str = "", brief: int =
         values = [run.get(key) for run in found]
         rows.append([f"{name} ({place})" if place else name, unit, *values, _relative(values[0], values[-1], unit)])
     fields = [Field("Metric"), Field("Unit", UNIT), *(Field(label) for label in labels(len(runs))), Field("Change")]
-    return Rows(fields, rows, title=title, brief=brief)
+    return Rows(fields, rows, brief=brief)
 
 
 def _relative(first: Cell, last: Cell, unit: str) -> str | None:

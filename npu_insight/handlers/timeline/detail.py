@@ -9,16 +9,10 @@ from npu_insight.handlers.timeline.view import View
 from npu_insight.importing.workspace import Workspace
 from npu_insight.protocol.registry import command
 from npu_insight.protocol.types.timeline import SliceDetail, SliceDetailBody, SliceParams
-from npu_insight.storage.tables.kernels import KERNELS
+from npu_insight.queries.kernels import kernel_tensors
+from npu_insight.storage.tables.kernels import TENSOR_COLUMNS
 
-_KERNEL_COLUMNS = {
-    "input_shapes": "input_shapes",
-    "input_data_types": "input_types",
-    "input_formats": "input_formats",
-    "output_shapes": "output_shapes",
-    "output_data_types": "output_types",
-    "output_formats": "output_formats",
-}
+_FIELDS = {column: column.replace("_types", "_data_types") for column in TENSOR_COLUMNS}
 
 
 @command("unit/threadDetail")
@@ -45,14 +39,8 @@ async def slice_detail(workspace: Workspace, params: SliceParams) -> SliceDetail
 
 
 async def _shapes(view: View, name: str, start: int) -> dict[str, str]:
-    """From the table of kernels, if the slice is one of them."""
     try:
-        (starts,) = (await view.card.table(KERNELS, ["start"])).columns
+        tensors = await kernel_tensors(view.card, name, start)
     except InputError:
         return {}  # the import has reported why, and the rest of the details do not depend on that table
-    for row in np.flatnonzero(starts.to_numpy() == start).tolist():
-        kernels = await view.card.table(KERNELS, ["name", "communication", *_KERNEL_COLUMNS.values()])
-        (kernel,) = kernels.slice(row, 1).to_pylist()
-        if kernel["name"] == name and not kernel["communication"]:
-            return {field: kernel[column] or "" for field, column in _KERNEL_COLUMNS.items()}
-    return {}
+    return {_FIELDS[column]: text for column, text in tensors.items()}

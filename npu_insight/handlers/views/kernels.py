@@ -28,7 +28,7 @@ from npu_insight.protocol.types.views import (
     KernelTotalsBody,
 )
 from npu_insight.queries.events import kernels_touching
-from npu_insight.queries.kernels import ABSENT, ListedKernels, listed_kernels
+from npu_insight.queries.kernels import NOT_AVAILABLE, ListedKernels, listed_kernels
 
 _COLUMNS = dict(
     zip(
@@ -100,7 +100,8 @@ def _filtered(kernels: pa.Table, params: FilterParams, window: Window) -> Array:
             raise RequestError(f"kernels have no column {each.column_name!r}")
         column = kernels[_COLUMNS[each.column_name]]
         kept &= contains(
-            column.cast(pa.string()).fill_null(ABSENT) if pa.types.is_integer(column.type) else column, each.value
+            column.cast(pa.string()).fill_null(NOT_AVAILABLE) if pa.types.is_integer(column.type) else column,
+            each.value,
         )
     return kept
 
@@ -108,7 +109,7 @@ def _filtered(kernels: pa.Table, params: FilterParams, window: Window) -> Array:
 def _row(origin: int, number: int, *values: Any) -> KernelRow:
     name, kind, core, start, duration, wait, task, blocks, *tensors = values
     times = start - origin, duration / 1000, (wait or 0) / 1000
-    task = ABSENT if task is None else str(task)
+    task = NOT_AVAILABLE if task is None else str(task)
     texts = (text or "" for text in tensors)
     return KernelRow(str(number + 1), name or "", kind or "", core or "", *times, task, blocks or 0, *texts)
 

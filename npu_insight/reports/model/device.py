@@ -21,7 +21,7 @@ from npu_insight.arrays.types import Array
 from npu_insight.importing.card import Card
 from npu_insight.queries.breakdown import communication_groups, device_states
 from npu_insight.queries.events import threads, timeline_of
-from npu_insight.queries.kernels import ABSENT
+from npu_insight.queries.kernels import NOT_AVAILABLE
 from npu_insight.storage.tables.kernels import KERNELS
 from npu_insight.storage.tables.timeline import Layer
 from npu_insight.storage.timeline.slices import Slices
@@ -106,7 +106,7 @@ async def read_device(card: Card) -> Device:
 
 def _typed(kernels: pa.Table) -> pa.Table:
     """A kernel that was launched directly has a name but no type, so its name stands in."""
-    if not (untyped := one_of(kernels["type"], ["", ABSENT])).any():
+    if not (untyped := one_of(kernels["type"], ["", NOT_AVAILABLE])).any():
         return kernels
     types = pc.if_else(to_arrow(untyped), *(kernels[column].cast(pa.string()) for column in ("name", "type")))
     return kernels.set_column(kernels.column_names.index("type"), "type", types.dictionary_encode())
