@@ -51,6 +51,7 @@ def run_server(
     keep_lean()
     pool = WorkerPool.warmed()
 
+    from npu_insight.importing import preload  # noqa: F401
     from npu_insight.importing.importer import Importer
     from npu_insight.service import serving
 

@@ -19,12 +19,6 @@ from npu_insight.importing.worker import receive, send
 T = TypeVar("T")
 
 MAX_WORKERS = 8
-_PARSERS = (
-    "trace",
-    "csv_tables",
-    "operator_bin.parse",
-    *(f"profiler_db.{part}" for part in ("timeline", "kernels", "memory")),
-)
 _START = "import sys; sys.path[:] = {path!r}; from npu_insight.importing.worker import main; main({preload!r})"
 
 
@@ -100,7 +94,7 @@ class WorkerPool(Executor):
     @classmethod
     def warmed(cls) -> "WorkerPool":
         """A pool whose processes start now and load the parsers, so that the first import does not wait for them."""
-        pool = cls(preload=["npu_insight.importing.build", *(f"npu_insight.parsers.{name}" for name in _PARSERS)])
+        pool = cls(preload=["npu_insight.importing.preload"])
         for worker in pool._workers:
             worker.start()
         return pool

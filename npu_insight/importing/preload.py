@@ -1,0 +1,14 @@
+"""Loads what the first import would otherwise wait for. A server and its workers import this as they start."""
+
+import importlib
+
+import pyarrow as pa
+
+_PARSERS = ("trace", "csv_tables", "operator_bin.parse", "raw.parser")
+_DATABASE_PARSERS = ("profiler_db.timeline", "profiler_db.kernels", "profiler_db.memory")
+
+for _name in ("filelock", "npu_insight.importing.build"):
+    importlib.import_module(_name)
+for _name in _PARSERS + _DATABASE_PARSERS:
+    importlib.import_module(f"npu_insight.parsers.{_name}")
+pa.array([0])  # its first conversion loads further modules
