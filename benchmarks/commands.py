@@ -27,6 +27,7 @@ from npu_insight.protocol.replay import differences
 
 PATIENCE_SECONDS = 300
 SECONDS_PER_COMMAND = 5
+UNANSWERED_SECONDS = 15
 
 
 @dataclass
@@ -89,7 +90,11 @@ async def ask_all(peer: Peer, scene: Scene, run: Run, options: argparse.Namespac
                 params = scene.who | make(scene)
             except IndexError:  # the profile has no such lane, slice or source
                 break
-            answer, seconds = await peer.ask(command, params)
+            try:
+                answer, seconds = await asyncio.wait_for(peer.ask(command, params), UNANSWERED_SECONDS)
+            except TimeoutError:
+                print(f"{command}: one server gave no answer within {UNANSWERED_SECONDS} s")
+                break
             run.seconds.setdefault(command, []).append(seconds)
             run.exchanges.setdefault(command, []).append((params, answer))
             if command == "unit/threadTraces":

@@ -73,7 +73,7 @@ async def arrows(timeline: Timeline, category: str) -> Links:
 
 async def arguments(timeline: Timeline, slices: Slices) -> list[dict[str, Any]]:
     """Each slice's arguments, with their keys in lower case."""
-    found = await timeline.args(slices.id)
+    found = await timeline.args(slices.id, shown=False)
     return await compute(100 * len(found), lambda: [_fields(args.text) for args in found])
 
 

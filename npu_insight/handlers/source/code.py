@@ -48,9 +48,16 @@ async def dynamic_lines(workspace: Workspace, params: wire.LineParams) -> wire.D
 @command("source/api/instructions")
 async def instructions(workspace: Workspace, params: CardParams) -> wire.InstructionsBody:
     """The instructions of all cores, as the profiler wrote them."""
-    content = await _unpacked(await open_store(workspace, params), INSTRUCTIONS_JSON)
-    quoted = await compute(len(content) // BYTES_PER_ROW, lambda: msgspec.json.encode(content.decode()))
-    return wire.InstructionsBody(encoded(quoted))
+    store = await open_store(workspace, params)
+
+    async def encode() -> bytes:
+        content = await _unpacked(store, INSTRUCTIONS_JSON)
+        return await compute(
+            len(content) // BYTES_PER_ROW, lambda: msgspec.json.encode(wire.InstructionsBody(content.decode()))
+        )
+
+    body: wire.InstructionsBody = encoded(await store.memo(INSTRUCTIONS_JSON, encode))
+    return body
 
 
 @command("source/api/instructions/dynamic")

@@ -82,8 +82,8 @@ def _key(block: int) -> str:
     return f"args/{block}"
 
 
-async def read_args(store: Store, numbers: Sequence[int] | Ints) -> list[Args]:
-    """What these values of the slices' `args` column stand for."""
+async def read_args(store: Store, numbers: Sequence[int] | Ints, *, shown: bool = True) -> list[Args]:
+    """What these values of the slices' `args` column stand for. A trace's are left as written unless `shown`."""
     wanted: dict[int, list[int]] = {}
     for number in {int(number) for number in numbers if number >= 0}:
         wanted.setdefault(number >> BLOCK_SHIFT, []).append(number)
@@ -92,7 +92,8 @@ async def read_args(store: Store, numbers: Sequence[int] | Ints) -> list[Args]:
     def decode() -> list[Args]:
         found = {-1: Args("", {})}
         for block, group in zip(blocks, wanted.values(), strict=True):
-            found.update(zip(group, decode_args(block, [number % (1 << BLOCK_SHIFT) for number in group]), strict=True))
+            rows = [number % (1 << BLOCK_SHIFT) for number in group]
+            found.update(zip(group, decode_args(block, rows, respell=shown), strict=True))
         return [found[int(number)] for number in numbers]
 
     return await compute(len(blocks) * _TABLE_ROWS + len(numbers) * 100, decode)
@@ -104,11 +105,13 @@ async def read_block(store: Store, block: int) -> bytes | pa.Table:
     return unpack(packed[1:]) if packed.startswith(_TEXTS) else unpack_table(packed[1:])
 
 
-def decode_args(block: bytes, rows: Sequence[int]) -> list[Args]:
+def decode_args(block: bytes, rows: Sequence[int], *, respell: bool = True) -> list[Args]:
     """These rows of a block."""
     if block.startswith(_TEXTS):
-        texts = unpack(block[1:]).split(b"\0")
-        return [Args(_TOKEN.sub(_respell, texts[row]).decode(errors="replace"), {}) for row in rows]
+        joined = unpack(block[1:])
+        ends = np.concatenate([[-1], np.flatnonzero(np.frombuffer(joined, np.uint8) == 0), [len(joined)]])
+        texts = (joined[ends[row] + 1 : ends[row + 1]] for row in rows)
+        return [Args((_TOKEN.sub(_respell, text) if respell else text).decode(errors="replace"), {}) for text in texts]
     table = unpack_table(block[1:])
     quoted, aside = map(set, orjson.loads(table.schema.metadata[_ROLES]))
     found = []

@@ -197,10 +197,10 @@ class Timeline:
         running: Array = starts.searchsorted(times, "right") - ends.searchsorted(times)
         return running
 
-    async def args(self, ids: Array) -> list[Args]:
+    async def args(self, ids: Array, *, shown: bool = True) -> list[Args]:
         """The arguments of the slices with these ids."""
         (numbers,) = await self.columns(["args"], ids)
-        return await read_args(self.store, numbers)
+        return await read_args(self.store, numbers, shown=shown)
 
     async def positions(self, ids: Array) -> Array:
         """Numbers that order these slices as the input lists them."""
