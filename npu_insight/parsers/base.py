@@ -82,6 +82,10 @@ class FoundProfile:
         """The file or folder that people know the run by."""
         return self.path.parent if self.path.name in (*OUTPUT_FOLDERS, KERNEL_FILE) else self.path
 
+    def is_under(self, path: Path) -> bool:
+        """Whether opening `path` may have found it. A database, or a device's folder, lies within its own path."""
+        return self.path.is_relative_to(path) or self.handle.is_relative_to(path)
+
     def provides(self, part: Part) -> bool:
         return any(part in job.parts for job in self.jobs)
 

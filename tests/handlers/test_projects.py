@@ -252,3 +252,11 @@ async def test_each_device_of_one_export_shows_the_host_and_only_its_own_lanes(c
     await client.open(tmp_path)
     assert [await small.count(client, rankId=device) for device in "01"] == [4, 6]
     assert [len(event["unit"]["children"]) for event in client.events["parse/success"]] == [2, 2]
+
+
+async def test_a_database_that_is_named_by_its_file_is_selected_and_can_be_the_baseline(client, tmp_path):
+    await add(client, "job", small.rank(tmp_path, 0))
+    await add(client, "job", write_database(tmp_path / "new"))
+    assert "async_npu" in str(await client.call("flow/categoryList"))
+    old = write_database(tmp_path / "old")
+    assert (await client.set_baseline(old)).db_path == str(old)

@@ -53,7 +53,7 @@ async def _find(workspace: Workspace, params: BaselineParams) -> FoundProfile:
         raise InputError(f"there is no project {params.project_name!r}")
     contents = await asyncio.to_thread(look_up, project or Project(), [] if project else [params.file_path])
     path = absolute(params.file_path)
-    found = [each for each in contents.profiles if not params.file_path or each.path.is_relative_to(path)]
+    found = [each for each in contents.profiles if not params.file_path or each.is_under(path)]
     found = [each for each in found if each.rank_id == params.rank_id] or found
     if len(found) != 1:
         raise InputError(f"{params.file_path or params.project_name} holds {len(found)} profiles: choose one")

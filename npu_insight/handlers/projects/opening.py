@@ -117,7 +117,7 @@ def _selected(contents: Contents, params: wire.ImportParams, paths: list[str]) -
     """The profile that the user clicked, else the first under the path that they named."""
     candidates = contents.profiles
     for path in filter(None, [params.selected_file_path, *paths]):
-        if under := [each for each in candidates if each.path.is_relative_to(absolute(path))]:
+        if under := [each for each in candidates if each.is_under(absolute(path))]:
             return next((each for each in under if each.rank_id == params.selected_rank_id), under[0])
     return candidates[0]
 
