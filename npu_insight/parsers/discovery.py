@@ -115,6 +115,8 @@ class _Walk:
         if not offers:
             return False
         chosen = max(offers, key=lambda name: _fullness(name, offers[name]))
+        for damage in filter(None, (each.damage for name in offers if name != chosen for each in offers[name])):
+            offers[chosen][0].health.count("damaged inputs passed over", 1, f"{damage}; read the {chosen} instead")
         for profile in offers[chosen]:
             if len(offers) > 1:
                 others = " or the ".join(name for name in offers if name != chosen)
@@ -140,10 +142,11 @@ class _Walk:
         self.found.health.count("inputs skipped", 1, message)
 
 
-def _fullness(name: str, profiles: list[FoundProfile]) -> tuple[bool, bool, int]:
+def _fullness(name: str, profiles: list[FoundProfile]) -> tuple[bool, bool, bool, int]:
     """A kernel profile holds its trace too. A raw capture only may hold every part, so an export's timeline wins."""
     parts = {part for profile in profiles for job in profile.jobs for part in job.parts}
-    return Part.OPERATOR in parts, Part.TIMELINE in parts, 0 if name == "raw capture" else len(parts)
+    readable = not all(profile.damage for profile in profiles)
+    return readable, Part.OPERATOR in parts, Part.TIMELINE in parts, 0 if name == "raw capture" else len(parts)
 
 
 def _note_unanalysed(profile: FoundProfile, folder: Path, root: Path) -> None:

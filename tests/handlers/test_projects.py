@@ -260,3 +260,11 @@ async def test_a_database_that_is_named_by_its_file_is_selected_and_can_be_the_b
     assert "async_npu" in str(await client.call("flow/categoryList"))
     old = write_database(tmp_path / "old")
     assert (await client.set_baseline(old)).db_path == str(old)
+
+
+async def test_a_damaged_database_gives_way_to_the_text_beside_it(client, tmp_path):
+    small.write(small.rank(tmp_path, 0) / "ASCEND_PROFILER_OUTPUT/ascend_pytorch_profiler_0.db", "damaged" * 99)
+    await client.open(tmp_path)
+    (warning,) = client.warnings
+    assert ("ascend_pytorch_profiler_0.db" in warning, "read the text export" in warning) == (True, True)
+    assert await small.count(client) == 3

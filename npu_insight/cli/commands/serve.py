@@ -39,7 +39,7 @@ def command(
     from npu_insight.cli.serving import run_server, start_logging
     from npu_insight.protocol.access import Access
 
-    start_logging("WARNING")
+    start_logging()
     access = Access.configured(token, allow_origin or (), trust_proxy or ())
 
     def ready() -> None:

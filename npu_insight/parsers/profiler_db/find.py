@@ -49,8 +49,10 @@ def _profiles_even_if_damaged(path: Path) -> list[FoundProfile]:
     """One damaged rank must not hide the others: it gets a card, whose import then fails with the cause."""
     try:
         return _profiles(path, _facts(path))
-    except InputError:
-        return _profiles(path, _Facts(parts=[Part.TIMELINE, *_TABLES]))
+    except InputError as error:
+        (profile,) = _profiles(path, _Facts(parts=[Part.TIMELINE, *_TABLES]))
+        profile.damage = str(error)
+        return [profile]
 
 
 def _profiles(path: Path, facts: _Facts) -> list[FoundProfile]:
