@@ -10,8 +10,11 @@ from npu_insight.errors import InputError
 from npu_insight.parsers.base import FoundProfile, Job, Kind, Listing, natural, rank_beside
 from npu_insight.storage.table import Part
 
+Files = tuple[Path, ...]
+
 _SUFFIX = r"(?:_slice_\d+)?(?:_\d+)*"
-_TRACE = re.compile(r"(trace_view|trace|.+\.pt\.trace|msprof(?=_))(?:_slice)?(?:_\d+)*\.json(?:\.gz)?", re.I)
+_TRACE = re.compile(r"(trace_view|trace|.+\.pt\.trace)(?:_\d+)*\.json(?:\.gz)?", re.I)
+_TRACE_SLICE = re.compile(r"(msprof(?=_)|(?:trace_view|trace)(?=_slice))(?:_slice)?(?:_\d+)*\.json(?:\.gz)?", re.I)
 _KERNELS = re.compile(rf"(kernel_details|op_summary){_SUFFIX}\.csv", re.I)
 _MEMORY = re.compile(rf"(operator_memory|memory_record|npu_module_mem|static_op_mem){_SUFFIX}\.csv", re.I)
 _STAMP = re.compile(r"_(\d{14,})\.")
@@ -21,19 +24,37 @@ _HANDLE = "mindstudio_insight_data.db"
 
 
 def find(listing: Listing) -> list[FoundProfile]:
-    folder = listing.folder
-    traces, kernels, memory = (_latest(listing, pattern) for pattern in (_TRACE, _KERNELS, _MEMORY))
+    """The tables go with the exporter's trace, or with the only one. Each other trace is a profile of its own."""
+    traces = _traces(listing)
+    exported = [each for each in traces if each[0].name.lower().startswith(("trace_view.", "msprof_"))]
+    first = next(iter(traces if len(traces) == 1 else exported), ())
+    kernels, memory = _latest(listing, _KERNELS), _latest(listing, _MEMORY)
+    others = (each for trace in traces if trace != first for each in _profiles(listing.folder, trace, named=True))
+    return [*_profiles(listing.folder, first, kernels, memory, named=listing.named), *others]
+
+
+def _traces(listing: Listing) -> list[Files]:
+    """The files of each trace. Of one that is there both packed and unpacked, the unpacked is read."""
     if listing.named and listing.files[0].lower().endswith((".json", ".json.gz")):
-        traces = (folder / listing.files[0],)
+        return [(listing.folder / listing.files[0],)]
+    names = dict.fromkeys(filter(_TRACE.fullmatch, listing.files))
+    whole = [(listing.folder / name,) for name in names if not (name.endswith(".gz") and name[:-3] in names)]
+    return list(filter(None, [*whole, _latest(listing, _TRACE_SLICE)]))
+
+
+def _profiles(
+    folder: Path, traces: Files, kernels: Files = (), memory: Files = (), *, named: bool
+) -> list[FoundProfile]:
+    """With `named`, the first file stands for the profile, and not the folder."""
     if not (files := traces + kernels + memory):
         return []
     simulation = bool(traces) and _is_simulation(traces[0])
-    path = files[0] if listing.named else folder
-    handle = folder / (f"{path.name.removesuffix('.gz').rpartition('.')[0]}_{_HANDLE}" if listing.named else _HANDLE)
+    path = files[0] if named else folder
+    handle = folder / (f"{path.name.removesuffix('.gz').rpartition('.')[0]}_{_HANDLE}" if named else _HANDLE)
     rank = rank_beside(folder) or str(files[0])
     groups = folder.parent / "profiler_metadata.json"
     traces += (groups,) if traces and groups.is_file() and groups not in traces else ()
-    devices = [] if listing.named else _devices(folder.parent)
+    devices = [] if named else _devices(folder.parent)
 
     def profile(rank_id: str, device_id: str, only_device: int | None) -> FoundProfile:
         others = [int(each) for each in devices if only_device not in (None, int(each))]
@@ -54,7 +75,7 @@ def find(listing: Listing) -> list[FoundProfile]:
     return [profile(rank, next(filter(None, [*map(_first_device, memory + kernels), *devices]), rank), None)]
 
 
-def _latest(listing: Listing, pattern: re.Pattern[str]) -> tuple[Path, ...]:
+def _latest(listing: Listing, pattern: re.Pattern[str]) -> Files:
     """The files of each kind in slice order. Exporting again leaves older files behind: the newest of each is read."""
     newest: dict[tuple[str, str], str] = {}
     for name in sorted(listing.files, key=lambda name: (_STAMP.findall(name), not name.endswith(".gz"))):

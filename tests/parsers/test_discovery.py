@@ -44,3 +44,14 @@ def test_each_device_of_a_capture_is_a_card(tmp_path):
 def test_an_absent_path_is_named(tmp_path):
     with pytest.raises(InputError, match="absent does not exist"):
         discover(tmp_path / "absent")
+
+
+def test_whole_traces_in_one_folder_are_a_card_each(tmp_path):
+    names = ["trace_view.json", "a.1.pt.trace.json", "b.1.pt.trace.json", "trace_0.json", "trace_1.json"]
+    for name in [*names, "trace_1.json.gz"]:
+        small.trace(tmp_path / name)
+    small.write(tmp_path / "kernel_details.csv", small.KERNEL_HEADER)
+    profiles = discover(tmp_path).profiles
+    read = [[path.name for job in profile.jobs for path in job.files] for profile in profiles]
+    assert read == [["kernel_details.csv", names[0]], *([name] for name in names[1:])]
+    assert len({profile.identity for profile in profiles}) == 5
