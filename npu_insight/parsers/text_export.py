@@ -2,12 +2,13 @@
 
 import csv
 import gzip
+import itertools
 import re
 import zlib
 from pathlib import Path
 
 from npu_insight.errors import InputError
-from npu_insight.parsers.base import FoundProfile, Job, Kind, Listing, natural, rank_beside
+from npu_insight.parsers.base import OUTPUT_FOLDERS, FoundProfile, Job, Kind, Listing, natural, rank_beside
 from npu_insight.storage.table import Part
 
 Files = tuple[Path, ...]
@@ -20,6 +21,9 @@ _MEMORY = re.compile(rf"(operator_memory|memory_record|npu_module_mem|static_op_
 _STAMP = re.compile(r"_(\d{14,})\.")
 _SLICE = re.compile(r"_slice_(\d+)")
 _HEAD_BYTES = 4096
+_LINE_BYTES = 1 << 16
+_SAMPLE_ROWS = 100
+_DEVICE_TITLES = ("device_id", "device", "device type")
 _HANDLE = "mindstudio_insight_data.db"
 
 
@@ -54,7 +58,9 @@ def _profiles(
     rank = rank_beside(folder) or str(files[0])
     groups = folder.parent / "profiler_metadata.json"
     traces += (groups,) if traces and groups.is_file() and groups not in traces else ()
-    devices = [] if named else _devices(folder.parent)
+    devices = _devices(folder.parent) if not named and folder.name in OUTPUT_FOLDERS else []
+    if not devices and kernels and kernels[0].name.lower().startswith("op_summary"):
+        devices = _several_devices(kernels)
 
     def profile(rank_id: str, device_id: str, only_device: int | None) -> FoundProfile:
         others = [int(each) for each in devices if only_device not in (None, int(each))]
@@ -102,12 +108,28 @@ def _devices(capture: Path) -> list[str]:
 
 
 def _first_device(table: Path) -> str:
-    """The device of a table's first row. A table that cannot be read gets its error from the parser."""
+    return min(_row_devices(table, 1), default="")
+
+
+def _several_devices(tables: Files) -> list[str]:
+    """The devices of an export that was moved out of its capture, if it has several. Only then is all of it read."""
+    ends = {device for table in tables for device in _row_devices(table, _SAMPLE_ROWS) | _row_devices(table, last=True)}
+    return sorted(ends.union(*map(_row_devices, tables)), key=int) if len(ends) > 1 else []
+
+
+def _row_devices(table: Path, rows: int | None = None, *, last: bool = False) -> set[str]:
+    """The devices of a table's first rows, or its last. A table that cannot be read gets its error from the parser."""
     try:
-        with table.open(encoding="utf-8-sig", errors="replace", newline="") as stream:
-            row = next(csv.DictReader(stream.read(4 * _HEAD_BYTES).splitlines()), {})
+        with table.open("rb") as file:
+            titles = next(csv.reader([file.readline(_LINE_BYTES).decode("utf-8-sig", "replace")]), [])
+            places = [place for place, title in enumerate(titles) if title.lower() in _DEVICE_TITLES]
+            if last and (start := table.stat().st_size - _LINE_BYTES) > file.tell():
+                file.seek(start)
+                file.readline(_LINE_BYTES)
+            lines = (line.decode(errors="replace") for line in iter(lambda: file.readline(_LINE_BYTES), b""))
+            whole = (row for row in csv.reader(lines) if len(row) == len(titles))
+            cells = {row[place] for row in itertools.islice(whole, rows) for place in places} if places else ()
     except (OSError, csv.Error):
-        return ""
-    cells = [str(cell) for name, cell in row.items() if str(name).lower() in ("device_id", "device", "device type")]
+        return set()
     numbers = (cell.strip().rpartition(":")[2] for cell in cells)
-    return next((number for number in numbers if re.fullmatch(r"\d{1,9}", number)), "")
+    return {number for number in numbers if re.fullmatch(r"\d{1,9}", number)}

@@ -55,3 +55,16 @@ def test_whole_traces_in_one_folder_are_a_card_each(tmp_path):
     read = [[path.name for job in profile.jobs for path in job.files] for profile in profiles]
     assert read == [["kernel_details.csv", names[0]], *([name] for name in names[1:])]
     assert len({profile.identity for profile in profiles}) == 5
+
+
+def test_folders_that_are_named_after_devices_are_one_card_each(tmp_path):
+    for device in (0, 1):
+        small.trace(tmp_path / f"device_{device}/trace_view.json")
+    assert [profile.path.name for profile in discover(tmp_path).profiles] == ["device_0", "device_1"]
+
+
+def test_an_export_away_from_its_capture_keeps_every_device(tmp_path):
+    rows = "".join(f"{device},add,Add,AI_CORE,1,2\n" * 4000 for device in (0, 2, 10))
+    header = "Device_id,Op Name,OP Type,Task Type,Task Start Time(us),Task Duration(us)\n"
+    small.write(tmp_path / "op_summary_20260101000000.csv", header + rows)
+    assert [profile.jobs[0].options["device"] for profile in discover(tmp_path).profiles] == [0, 2, 10]
