@@ -1,5 +1,7 @@
 import asyncio
 import json
+import os
+import sys
 
 import pytest
 
@@ -268,3 +270,10 @@ async def test_a_damaged_database_gives_way_to_the_text_beside_it(client, tmp_pa
     (warning,) = client.warnings
     assert ("ascend_pytorch_profiler_0.db" in warning, "read the text export" in warning) == (True, True)
     assert await small.count(client) == 3
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems allow no such name")
+async def test_a_folder_name_in_another_encoding_hides_no_other_rank(client, tmp_path):
+    small.rank(tmp_path / os.fsdecode("实验".encode("gbk")), 0), small.rank(tmp_path, 1)
+    assert [card.rank_id for card in (await client.open(tmp_path)).result] == ["1"]
+    assert "rename it" in client.warnings[0]

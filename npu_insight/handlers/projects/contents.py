@@ -9,6 +9,7 @@ from npu_insight.parsers.base import FoundProfile
 from npu_insight.parsers.discovery import absolute, discover, name_apart
 from npu_insight.storage.health import Health
 from npu_insight.storage.projects import Listed, Project
+from npu_insight.text import encodable
 
 
 @dataclass
@@ -42,9 +43,18 @@ def look_up(project: Project, added: list[str]) -> Contents:
             continue
         contents.health.merge(found.health)
         kept = [each for each in found.profiles if path in added or str(each.path) not in project.removed]
+        kept = [each for each in kept if _can_be_sent(each, contents.health)]
         contents.by_path[path] = [each for each in kept if each.identity not in seen]
         seen |= {each.identity for each in kept}
     if not contents.profiles:
         raise InputError("; ".join(contents.health.lines()) or "the project has no profiles left")
     name_apart(contents.profiles)
     return contents
+
+
+def _can_be_sent(profile: FoundProfile, health: Health) -> bool:
+    """Clients name a card by its path, and JSON carries Unicode alone."""
+    names = f"{profile.handle}{profile.rank_id}"
+    if names != encodable(names):
+        health.count("inputs skipped", 1, f"the path {profile.path} is not valid Unicode: rename it")
+    return names == encodable(names)
