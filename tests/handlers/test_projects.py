@@ -10,6 +10,7 @@ from npu_insight.handlers.projects import announce
 from npu_insight.handlers.timeline.tree import lane_tree
 from npu_insight.importing.workspace import MAX_CARDS_AT_ONCE
 from npu_insight.protocol.client import Client, CommandError
+from npu_insight.service import private_server
 from tests.inputs import operator_bin, small
 from tests.inputs.profiler_db import write_database
 
@@ -277,3 +278,14 @@ async def test_a_folder_name_in_another_encoding_hides_no_other_rank(client, tmp
     small.rank(tmp_path / os.fsdecode("实验".encode("gbk")), 0), small.rank(tmp_path, 1)
     assert [card.rank_id for card in (await client.open(tmp_path)).result] == ["1"]
     assert "rename it" in client.warnings[0]
+
+
+async def test_a_served_kernel_profile_that_is_written_anew_is_read_whole(tmp_path):
+    def write(count):
+        slices = [(operator_bin.CORES[0], "VECTOR", "VADD", 2 * number, 1) for number in range(count)]
+        return operator_bin.write(tmp_path, *operator_bin.simulator_blocks(slices=slices))
+
+    async with private_server(write(2)) as url:
+        write(9)
+        async with Client.connect(url) as client:
+            assert await small.count(client, "VADD") == 9

@@ -26,10 +26,8 @@ def _profile(path: Path) -> FoundProfile:
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
     jobs = [Job("npu_insight.parsers.operator_bin.parse:parse", (Part.OPERATOR,), (path,))]
-    for block in blocks:
-        if block.type is BlockType.TRACE:
-            options = {"offset": block.offset, "length": block.length, "simulation": True}
-            jobs.append(Job("npu_insight.parsers.trace:parse", (Part.TIMELINE,), (path,), options, spread=True))
+    if any(block.type is BlockType.TRACE for block in blocks):
+        jobs.append(Job("npu_insight.parsers.operator_bin.parse:parse_trace", (Part.TIMELINE,), (path,), spread=True))
     return FoundProfile(
         Kind.OPERATOR,
         path,

@@ -1,12 +1,14 @@
-"""Reads every block but the trace. A damaged block fails its own tables and documents, and no others."""
+"""Reads the blocks. A damaged block fails its own tables and documents, and no others."""
 
 import contextlib
+import dataclasses
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, BinaryIO, TypeVar
 
 import msgspec
 import pyarrow as pa
 
+from npu_insight.errors import InputError
 from npu_insight.parsers.base import Context, Job
 from npu_insight.parsers.operator_bin import code, code_tables, detail_tables
 from npu_insight.parsers.operator_bin.blocks import Block, BlockType, index_blocks
@@ -60,6 +62,17 @@ class _CacheLine(msgspec.Struct, rename="pascal", gc=False):
 
 class _CacheBlock(msgspec.Struct):
     lines: list[_CacheLine] = msgspec.field(name="Cacheline Records", default_factory=list)
+
+
+def parse_trace(job: Job, out: StoreWriter, context: Context) -> None:
+    """The block is located only now: the file may have been written anew since it was found."""
+    from npu_insight.parsers import trace
+
+    block = next((each for each in index_blocks(job.files[0], Health()) if each.type is BlockType.TRACE), None)
+    if block is None:
+        raise InputError(f"{job.files[0]} no longer holds a trace: open it again")
+    options = {"offset": block.offset, "length": block.length, "simulation": True}
+    trace.parse(dataclasses.replace(job, options=options), out, context)
 
 
 def parse(job: Job, out: StoreWriter, context: Context) -> None:
