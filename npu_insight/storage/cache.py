@@ -61,7 +61,7 @@ class Cache:
         """Mark a store as just used, and say whether it exists."""
         with contextlib.suppress(OSError):  # a shared cache may be read-only
             os.utime(self.path(key))
-        return self.path(key).exists()
+        return os.path.exists(self.path(key))
 
     @contextlib.contextmanager
     def workshop(self) -> Iterator[Path]:
@@ -84,7 +84,7 @@ class Cache:
 
     def sweep(self) -> None:
         """Remove the scratch folders of imports that were killed."""
-        for lock in (self.root / "building").glob("*.lock"):
+        for lock in (self.root / "building").glob(f"{'[0-9a-f]' * 32}.lock"):
             from filelock import FileLock
 
             with contextlib.suppress(OSError):

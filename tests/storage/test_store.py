@@ -102,8 +102,8 @@ def test_the_least_recently_used_stores_are_trimmed(tmp_path):
 def test_a_sweep_spares_live_imports(tmp_path):
     cache = Cache(tmp_path)
     with cache.workshop() as live:
-        (tmp_path / "building/dead").mkdir()
-        (tmp_path / "building/dead.lock").touch()
+        (tmp_path / f"building/{'dead' * 8}").mkdir()
+        (tmp_path / f"building/{'dead' * 8}.lock").touch()
         cache.sweep()
         assert {path.stem for path in live.parent.iterdir()} == {live.name}
     assert not list(live.parent.iterdir())
@@ -150,3 +150,10 @@ async def test_many_small_appends_keep_their_order(tmp_path):
 def test_a_network_share_is_spelled_as_sqlite_takes_it():
     share = SimpleNamespace(absolute=lambda: PureWindowsPath(r"\\nas\cache\a #1.store"))
     assert immutable_uri(share) == "file:////nas/cache/a%20%231.store?mode=ro&immutable=1"
+
+
+def test_a_sweep_leaves_what_is_not_ours(tmp_path):
+    (tmp_path / "building/Cargo").mkdir(parents=True)
+    (tmp_path / "building/Cargo.lock").touch()
+    Cache(tmp_path).sweep()
+    assert len(list((tmp_path / "building").iterdir())) == 2
