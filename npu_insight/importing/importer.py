@@ -5,12 +5,12 @@ import contextlib
 import functools
 import logging
 import threading
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 from npu_insight.errors import InputError, InsightError, RequestError, StorageError
 from npu_insight.importing.build import build, store_key
 from npu_insight.importing.pool import WorkerDied, WorkerPool
+from npu_insight.importing.worker import report_progress
 from npu_insight.parsers.base import Context, Job
 from npu_insight.process import give_back_memory
 from npu_insight.storage.cache import Cache
@@ -47,6 +47,9 @@ class Load:
     @property
     def failure(self) -> InsightError | None:
         return self._outcome if isinstance(self._outcome, InsightError) else None
+
+    def advance(self, fraction: float) -> None:
+        self.progress = fraction
 
     def settle(self, outcome: Store | InsightError) -> None:
         self._outcome, self.progress = outcome, 1.0
@@ -143,7 +146,8 @@ class Importer:
             if load.job.spread:
                 async with self._spread_slots:
                     return await self._build_on_thread(load, self.pool)
-            future = self.pool.submit(build, load.job, self.cache)
+            context = functools.partial(Context, on_progress=report_progress)
+            future = self.pool.watch(functools.partial(build, load.job, self.cache, context), load.advance)
             try:
                 return await asyncio.wrap_future(future)
             except asyncio.CancelledError:
@@ -153,9 +157,8 @@ class Importer:
 
     async def _build_on_thread(self, load: Load, pool: WorkerPool | None) -> str:
         cancelled = threading.Event()
-        on_progress: Callable[[float], None] = functools.partial(setattr, load, "progress")
         context = functools.partial(
-            Context, executor=pool, workers=pool.size if pool else 1, on_progress=on_progress, cancelled=cancelled
+            Context, executor=pool, workers=pool.size if pool else 1, on_progress=load.advance, cancelled=cancelled
         )
         try:
             return await asyncio.wrap_future(self._threads.submit(build, load.job, self.cache, context))

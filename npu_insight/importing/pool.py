@@ -5,6 +5,7 @@ a parent that was killed, one worker's death fails every task, and a running tas
 """
 
 import contextlib
+import functools
 import os
 import pickle
 import queue
@@ -55,12 +56,14 @@ class _Worker:
             )
         return self._process
 
-    def call(self, message: bytes) -> bytes:
+    def call(self, message: bytes, on_progress: Callable[[float], None]) -> Any:
         process = self.start()
         assert process.stdin and process.stdout
         try:
             send(process.stdin, message)
-            return receive(process.stdout)
+            while (reply := pickle.loads(receive(process.stdout)))[0] is None:
+                on_progress(reply[1])
+            return reply
         except (EOFError, OSError, ValueError):
             self.stop()
             raise WorkerDied(
@@ -100,8 +103,12 @@ class WorkerPool(Executor):
         return pool
 
     def submit(self, fn: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
+        return self.watch(functools.partial(fn, *args, **kwargs), lambda fraction: None)
+
+    def watch(self, call: Callable[[], T], on_progress: Callable[[float], None]) -> Future[T]:
+        """Submit a call. What it gives to `worker.report_progress` reaches `on_progress`, on another thread."""
         future: Future[T] = Future()
-        self._threads.submit(self._run, future, (fn, args, kwargs))
+        self._threads.submit(self._run, future, call, on_progress)
         return future
 
     def abort(self, future: Future[Any]) -> None:
@@ -117,12 +124,12 @@ class WorkerPool(Executor):
         for worker in self._workers:
             worker.stop()
 
-    def _run(self, future: Future[Any], call: object) -> None:
+    def _run(self, future: Future[Any], call: object, on_progress: Callable[[float], None]) -> None:
         if not future.set_running_or_notify_cancel():
             return
         self._busy[future] = worker = self._idle.get()
         try:
-            succeeded, value = pickle.loads(worker.call(pickle.dumps(call, pickle.HIGHEST_PROTOCOL)))
+            succeeded, value = worker.call(pickle.dumps(call, pickle.HIGHEST_PROTOCOL), on_progress)
         except Exception as error:
             succeeded, value = False, error
         if self._busy.pop(future, None) is None:

@@ -15,6 +15,9 @@ from npu_insight.process import give_back_memory, keep_lean
 
 _IDLE_SECONDS = 0.15
 
+_results: IO[bytes]
+"""Takes `(None, fraction)` any number of times during a call, then `(True, value)` or `(False, error)`."""
+
 
 def send(stream: IO[bytes], message: bytes) -> None:
     stream.write(len(message).to_bytes(8, "little"))
@@ -30,6 +33,11 @@ def receive(stream: IO[bytes]) -> bytes:
     return message
 
 
+def report_progress(fraction: float) -> None:
+    """Tell the pool how much of the running call is done. Only the call's own thread may."""
+    send(_results, pickle.dumps((None, fraction)))
+
+
 def _listen(requests: IO[bytes], calls: "queue.SimpleQueue[bytes]") -> None:
     """On a thread of its own, so that even a busy worker ends with a server that was killed."""
     try:
@@ -41,17 +49,17 @@ def _listen(requests: IO[bytes], calls: "queue.SimpleQueue[bytes]") -> None:
 
 def _answer(call: bytes) -> bytes:
     try:
-        function, args, kwargs = pickle.loads(call)
-        return pickle.dumps((True, function(*args, **kwargs)), pickle.HIGHEST_PROTOCOL)
+        return pickle.dumps((True, pickle.loads(call)()), pickle.HIGHEST_PROTOCOL)
     except Exception as error:
         error.add_note(traceback.format_exc())
         return pickle.dumps((False, error))
 
 
 def main(preload: list[str]) -> None:
+    global _results
     keep_lean()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    results = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
+    _results = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     # On Windows, a library that looks at standard input as it loads would wait for the listener's read to end.
     requests = os.fdopen(os.dup(sys.stdin.fileno()), "rb")
@@ -67,4 +75,4 @@ def main(preload: list[str]) -> None:
         except queue.Empty:
             give_back_memory()
             call = calls.get()
-        send(results, _answer(call))
+        send(_results, _answer(call))

@@ -88,3 +88,10 @@ async def test_a_spreading_parser_reports_progress_and_stops_when_cancelled(impo
     importer.release(load)
     await until(lambda: not list((importer.cache.root / "building").iterdir()))
     assert not importer.cache.entries()
+
+
+async def test_a_parser_in_a_worker_reports_progress(importer, path):
+    load = importer.acquire(job(path, "hang"))
+    await until(lambda: load.progress == 0.5)
+    path.with_suffix(".go").touch()
+    assert await (await load.store()).document("text", str) == "first"
