@@ -24,6 +24,9 @@ T = TypeVar("T")
 PathLike = str | os.PathLike[str]
 
 DEFAULT_URL = "ws://localhost:9000"
+IMPORT = "import/action"
+RESET = "module.reset"
+"""The one event of an import that precedes its response."""
 
 
 class CommandError(InsightError):
@@ -47,6 +50,7 @@ class Client(Methods, Awaiting):
         self._waiting: dict[object, asyncio.Future[dict[str, Any]]] = {}
         self._news = asyncio.Condition()
         self._closed = False
+        self._switching = False
 
     @classmethod
     @contextlib.asynccontextmanager
@@ -91,12 +95,17 @@ class Client(Methods, Awaiting):
     async def typed(self, command: str, params: object, body: type[T]) -> T:
         return msgspec.convert(await self.call(command, params), body, str_keys=True)
 
+    def forget_events(self) -> None:
+        """Before an import: drop the events so far, and those of the old project that still precede its response."""
+        self.events.clear()
+        self._switching = True
+
     async def open(self, path: PathLike, *, wait: bool = True) -> ImportBody:
         """Open a profile as a project of its own, and wait until it has loaded. Raises if no card could."""
-        self.events.clear()
+        self.forget_events()
         self.warnings.clear()
         name = os.path.abspath(path)
-        body = await self.typed("import/action", {"projectName": name, "path": [name]}, ImportBody)
+        body = await self.typed(IMPORT, {"projectName": name, "path": [name]}, ImportBody)
         if wait and not body.is_pending:
             await self.wait_for("allPagesSuccess")
             failures = self.events["parse/fail"]
@@ -128,6 +137,10 @@ class Client(Methods, Awaiting):
                     self.events[message["event"]].append(message["body"])
                     await self._notify()
                 elif (future := self._waiting.get(message.get("requestId"))) and not future.done():
+                    if self._switching and message["command"] == IMPORT:
+                        self._switching = False
+                        for name in self.events.keys() - {RESET}:
+                            del self.events[name]
                     future.set_result(message)
         except ConnectionClosed as error:
             self._closed = True

@@ -289,3 +289,15 @@ async def test_a_served_kernel_profile_that_is_written_anew_is_read_whole(tmp_pa
         write(9)
         async with Client.connect(url) as client:
             assert await small.count(client, "VADD") == 9
+
+
+async def test_opening_waits_for_its_own_events_and_not_the_last_projects(client, tmp_path, monkeypatch):
+    async def slow(card, alias):
+        await asyncio.sleep(0.05)
+        return await lane_tree(card, alias)
+
+    await client.open(small.rank(tmp_path, 0))
+    await client.set_baseline(small.rank(tmp_path, 1))
+    monkeypatch.setattr(announce, "lane_tree", slow)
+    await asyncio.gather(client.call("global/cancelBaseline"), client.open(small.rank(tmp_path, 2)))
+    assert [event["unit"]["metadata"]["cardId"] for event in client.events["parse/success"]] == ["2"]
