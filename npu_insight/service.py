@@ -3,7 +3,7 @@
 import contextlib
 import socket
 import tempfile
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Sequence
 from pathlib import Path
 
 from npu_insight import handlers
@@ -32,9 +32,14 @@ async def serving(
     frontend: Path | None = None,
     record: Path | None = None,
 ) -> AsyncIterator[None]:
-    """Serve on these listening sockets. With `opened`, that path is listed, imported and open for each new client."""
+    """Serve on these listening sockets. With `opened`, that path is listed, imported and open for each new client.
+
+    A session that is recorded starts with an empty project list of its own, as its replay will.
+    """
     handlers.load()
     async with contextlib.AsyncExitStack() as stack:
+        if record and not projects:
+            projects = stack.enter_context(_private_list())
         shared, listing = importer or Importer(), projects or ProjectList()
         stack.push_async_callback(shared.aclose)
         own = stack.enter_context(contextlib.closing(Workspace(shared, listing, lambda event: None)))
@@ -56,6 +61,12 @@ async def serving(
 async def private_server(opened: Path | None = None, record: Path | None = None) -> AsyncIterator[str]:
     """A server in this process, on a free loopback port, that leaves the user's project list alone. Gives its URL."""
     access, (listening,) = Access(), listen("127.0.0.1", 0)
-    with listening, tempfile.TemporaryDirectory(prefix="npu-insight") as folder:
-        async with serving([listening], access, projects=ProjectList(Path(folder)), opened=opened, record=record):
+    with listening, _private_list() as projects:
+        async with serving([listening], access, projects=projects, opened=opened, record=record):
             yield f"ws://127.0.0.1:{listening.getsockname()[1]}/?token={access.token}"
+
+
+@contextlib.contextmanager
+def _private_list() -> Iterator[ProjectList]:
+    with tempfile.TemporaryDirectory(prefix="npu-insight") as folder:
+        yield ProjectList(Path(folder))

@@ -10,15 +10,16 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from npu_insight.errors import InsightError
-from npu_insight.protocol.client import Client
+from npu_insight.protocol.client import IMPORT, RESET, Client
 from npu_insight.protocol.recording import Frame
 
 _SHOWN_PER_STEP = 3
-_IMPORT = "import/action"
 _BY_TIMING = {"parse/progress", "parse/fail"}
 """How often these come, and whether a warning comes in one or in the response, depends on the machine's speed."""
 _BY_ORDER = {"startTime", "maxTimeStamp", "offset"}
 """These fields of `parse/success` depend on which cards were ready first."""
+_NEW_FILES = {"operator/exportDetails": "filePath"}
+"""These fields name a file that the command made, anew each time."""
 
 
 @dataclass
@@ -63,7 +64,7 @@ def differences(recorded: Any, actual: Any, path: str = "") -> Iterator[str]:
 
 async def replay(frames: Sequence[Frame], url: str, timeout: float) -> Outcome:
     """Send the requests one at a time, each client's on its own connection, awaiting events where they came."""
-    outcome, clients = Outcome(), dict[int, Client]()
+    outcome, clients, overtaken = Outcome(), dict[int, Client](), _overtaken(frames)
     responses: defaultdict[tuple[int, Any], list[dict[str, Any]]] = defaultdict(list)
     for frame in frames:
         if frame.answer and frame.answer["type"] == "response":
@@ -73,10 +74,11 @@ async def replay(frames: Sequence[Frame], url: str, timeout: float) -> Outcome:
             if frame.client not in clients:
                 clients[frame.client] = await stack.enter_async_context(Client.connect(url))
             client, request, answer = clients[frame.client], frame.request, frame.answer
-            if isinstance(request, dict) and isinstance(request.get("id"), int | str):
-                recorded = responses[frame.client, request["id"]]
-                name, step = request.get("command"), _ask(client, request, recorded.pop(0) if recorded else {})
-            elif answer and answer["type"] == "event" and answer["event"] not in _BY_TIMING:
+            if _is_request(request):
+                recorded = (responses[frame.client, request["id"]] or [{}]).pop(0)
+                by_timing = line in overtaken and not recorded.get("result")
+                name, step = request.get("command"), _ask(client, request, {} if by_timing else recorded)
+            elif answer and answer["type"] == "event" and answer["event"] not in _BY_TIMING and line not in overtaken:
                 name, step = answer["event"], _expect(client, answer)
             else:
                 continue
@@ -88,10 +90,38 @@ async def replay(frames: Sequence[Frame], url: str, timeout: float) -> Outcome:
     return outcome
 
 
+def _is_request(request: Any) -> bool:
+    return isinstance(request, dict) and isinstance(request.get("id"), int | str)
+
+
+def _overtaken(frames: Sequence[Frame]) -> set[int]:
+    """The lines of requests and events that overlap an import by their client, which may have cut them short."""
+    lines: set[int] = set()
+    unanswered: defaultdict[int, dict[Any, int]] = defaultdict(dict)
+    imports: defaultdict[int, set[Any]] = defaultdict(set)
+    for line, frame in enumerate(frames, 2):
+        waiting, importing = unanswered[frame.client], imports[frame.client]
+        if _is_request(frame.request) and frame.request.get("command") == IMPORT:
+            importing.add(frame.request["id"])
+        elif _is_request(frame.request):
+            waiting[frame.request["id"]] = line
+        elif frame.answer and frame.answer["type"] == "response":
+            waiting.pop(frame.answer["requestId"], None)
+            importing.discard(frame.answer["requestId"])
+        elif frame.answer and importing and frame.answer["event"] != RESET:
+            lines.add(line)
+        if importing:
+            lines.update(waiting.values())
+            waiting.clear()
+    return lines
+
+
 async def _ask(client: Client, request: dict[str, Any], recorded: dict[str, Any]) -> list[str]:
-    if request.get("command") == _IMPORT:
-        client.events.clear()
+    if request.get("command") == IMPORT:
+        client.forget_events()
     wanted = {key: recorded[key] for key in ("result", "body") if key in recorded}
+    if "body" in wanted and (new_file := _NEW_FILES.get(recorded["command"])):
+        wanted["body"] = {key: value for key, value in wanted["body"].items() if key != new_file}
     answer = await client.exchange(request)
     if wanted.get("result") and not answer["result"] and "error" in answer:
         return [f"refused: {answer['error']['message']}"]

@@ -1,12 +1,16 @@
+import asyncio
 import os
 
 import pytest
 
 from npu_insight.errors import InputError, InsightError
+from npu_insight.protocol.client import Client
 from npu_insight.protocol.recording import Frame, Recorder, read_recording
 from npu_insight.protocol.replay import relocate, replay
+from npu_insight.storage.projects import ProjectList
 from tests.conformance.scripts import ROOT, SCRIPTS, SESSIONS, record
-from tests.inputs.processes import cli
+from tests.inputs import small
+from tests.inputs.processes import CLI, cli, running
 
 
 def bodies(name):
@@ -58,3 +62,21 @@ def test_a_recording_is_never_overwritten_and_opens_when_cut_short(tmp_path):
     path.write_text("[]\n")
     with pytest.raises(InputError, match="not a recorded session"):
         read_recording(path)
+
+
+async def test_a_busy_session_of_two_clients_replays_whatever_the_users_projects(tmp_path):
+    ranks, session = [small.rank(tmp_path, number, number + 1) for number in range(3)], tmp_path / "session.jsonl"
+    await ProjectList().save("another project", {"/elsewhere": []}, [], replace=False)
+    large = small.trace(tmp_path / "large.json", 100_000)
+    with running(*CLI, "serve", "--port", 0, "--record", session) as (_, url):
+        async with Client.connect(url) as first, Client.connect(url) as second:
+            await first.open(ranks[0])
+            await second.open(large, wait=False)
+            await asyncio.gather(small.count(second), second.open(ranks[1]), small.count(first), return_exceptions=True)
+            await first.set_baseline(ranks[1])
+            await first.open(ranks[2])
+            await first.call("operator/exportDetails", group="Operator", topK=15)
+            await second.call("files/getProjectExplorer")
+    played = cli("replay", session, "--timeout", 20)
+    assert played.returncode == 0, played.stdout
+    assert list(await ProjectList().all()) == ["another project"]

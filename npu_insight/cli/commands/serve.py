@@ -16,7 +16,10 @@ def command(
     frontend: Annotated[Path | None, typer.Option(help="Also serve the front end in this folder.")] = None,
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "localhost",
     port: Annotated[int | None, typer.Option(help="The port. [default: the first free one from 9000]")] = None,
-    record: Annotated[Path | None, typer.Option(help="Write the session to this new file, for `replay`.")] = None,
+    record: Annotated[
+        Path | None,
+        typer.Option(help="Write the session to this new file, for `replay`. It gets a temporary project list."),
+    ] = None,
     token: Annotated[str, typer.Option(help="The token that admits any client. [env: NPU_INSIGHT_TOKEN]")] = "",
     allow_origin: Annotated[
         list[str] | None, typer.Option(help="Admit pages from this origin. [env: NPU_INSIGHT_ALLOW_ORIGIN]")
