@@ -57,7 +57,8 @@ def build(job: Job, cache: Cache, make_context: Callable[[Path], Context] = Cont
     except (OSError, sqlite3.Error) as error:
         if isinstance(error, OSError) and error.filename and Path(error.filename) in job.files:
             raise InputError(f"cannot read {error.filename}: {error.strerror}") from error
-        raise StorageError(f"cannot import {job.files[0]} into the cache {cache.root}: {error}") from error
+        place = f"the cache {cache.root} (set by NPU_INSIGHT_CACHE)"
+        raise StorageError(f"cannot import {job.files[0]} into {place}: {error}") from error
     except MemoryError as error:
         raise InputError(f"there is not enough memory to import {job.files[0]}") from error
     cache.trim(keep=cache.path(key))

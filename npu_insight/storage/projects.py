@@ -117,7 +117,7 @@ class ProjectList:
                 yield database
                 await database.commit()
         except (OSError, sqlite3.Error) as error:
-            raise StorageError(f"cannot use the project list {self.path}: {error}") from error
+            raise StorageError(f"cannot use the project list {self.path} (set by NPU_INSIGHT_DATA): {error}") from error
 
 
 async def _delete(database: aiosqlite.Connection, names: Sequence[str]) -> None:

@@ -78,3 +78,11 @@ def test_import_fills_the_cache_and_reports_each_profile(tmp_path):
     assert "trace_view.json" in done.stderr
     assert "3 stores" in cli("cache", "list").stdout
     assert "removed 3 stores" in cli("cache", "clear").stdout
+
+
+@pytest.mark.parametrize("variable", ["NPU_INSIGHT_CACHE", "NPU_INSIGHT_DATA"])
+def test_a_folder_that_cannot_be_written_names_the_variable_that_moves_it(tmp_path, monkeypatch, variable):
+    monkeypatch.setenv(variable, str(small.write(tmp_path / "file", "") / "folder"))
+    words = ("import",) if variable == "NPU_INSIGHT_CACHE" else ("serve", "--port", 0)
+    failed = cli(*words, small.rank(tmp_path, 0))
+    assert (failed.returncode, variable in failed.stderr) == (2, True)
