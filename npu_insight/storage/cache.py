@@ -84,6 +84,8 @@ class Cache:
 
     def sweep(self) -> None:
         """Remove the scratch folders of imports that were killed."""
+        if not os.path.isdir(self.root / "building"):  # also if it is not ours to read: an import will say so
+            return
         for lock in (self.root / "building").glob(f"{'[0-9a-f]' * 32}.lock"):
             from filelock import FileLock
 

@@ -157,3 +157,9 @@ def test_a_sweep_leaves_what_is_not_ours(tmp_path):
     (tmp_path / "building/Cargo.lock").touch()
     Cache(tmp_path).sweep()
     assert len(list((tmp_path / "building").iterdir())) == 2
+
+
+def test_a_sweep_passes_over_a_cache_that_cannot_be_looked_at(tmp_path):
+    cache = Cache(tmp_path / ("long" * 99))
+    cache.sweep()
+    assert not cache.touch("key")
