@@ -49,8 +49,12 @@ def absolute(path: str | os.PathLike[str]) -> Path:
 
 def discover(path: Path) -> Discovery:
     """Every profile at or under `path`, in natural order. Raises `InputError` if there is none."""
-    if "\0" in str(path) or not os.path.exists(path):
-        raise InputError(f"{path} does not exist")
+    try:
+        path.stat()
+    except PermissionError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    except (OSError, ValueError):
+        raise InputError(f"{path} does not exist") from None
     walk = _Walk(path)
     if path.is_dir():
         walk.visit(path, 0)

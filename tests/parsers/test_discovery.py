@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from npu_insight.errors import InputError
@@ -68,3 +70,12 @@ def test_an_export_away_from_its_capture_keeps_every_device(tmp_path):
     header = "Device_id,Op Name,OP Type,Task Type,Task Start Time(us),Task Duration(us)\n"
     small.write(tmp_path / "op_summary_20260101000000.csv", header + rows)
     assert [profile.jobs[0].options["device"] for profile in discover(tmp_path).profiles] == [0, 2, 10]
+
+
+def test_a_path_in_a_closed_folder_is_not_called_absent(tmp_path, monkeypatch):
+    def refuse(path):
+        raise PermissionError(13, "Permission denied")
+
+    with monkeypatch.context() as patch, pytest.raises(InputError, match="run: Permission denied"):
+        patch.setattr(Path, "stat", refuse)
+        discover(tmp_path / "run")
