@@ -69,6 +69,8 @@ class FoundProfile:
     """The folder name that its card shows."""
     kernels_id: str = ""
     """The name under which its kernels are announced, where that is not `rank_id`."""
+    memory_tables: int = 0
+    """How many of the four memory tables have rows: what one export of a run most often lacks against another."""
     damage: str = ""
     """Why its import is bound to fail, where the finder knows. Another format of the same run is then read."""
     health: Health = field(default_factory=Health)

@@ -146,11 +146,12 @@ class _Walk:
         self.found.health.count("inputs skipped", 1, message)
 
 
-def _fullness(name: str, profiles: list[FoundProfile]) -> tuple[bool, bool, bool, int]:
+def _fullness(name: str, profiles: list[FoundProfile]) -> tuple[int, ...]:
     """A kernel profile holds its trace too. A raw capture only may hold every part, so an export's timeline wins."""
     parts = {part for profile in profiles for job in profile.jobs for part in job.parts}
     readable = not all(profile.damage for profile in profiles)
-    return readable, Part.OPERATOR in parts, Part.TIMELINE in parts, 0 if name == "raw capture" else len(parts)
+    amounts = (0, 0) if name == "raw capture" else (len(parts), max(profile.memory_tables for profile in profiles))
+    return readable, Part.OPERATOR in parts, Part.TIMELINE in parts, *amounts
 
 
 def _note_unanalysed(profile: FoundProfile, folder: Path, root: Path) -> None:

@@ -1,5 +1,6 @@
 """Finds profiles that were exported as text: a trace in JSON, with tables in CSV beside it."""
 
+import contextlib
 import csv
 import gzip
 import itertools
@@ -61,6 +62,9 @@ def _profiles(
     devices = _devices(folder.parent) if not named and folder.name in OUTPUT_FOLDERS else []
     if not devices and kernels and kernels[0].name.lower().startswith("op_summary"):
         devices = _several_devices(kernels)
+    memory_tables = len(
+        {match[1].lower() for each in memory if (match := _MEMORY.match(each.name)) and _has_rows(each)}
+    )
 
     def profile(rank_id: str, device_id: str, only_device: int | None) -> FoundProfile:
         others = [int(each) for each in devices if only_device not in (None, int(each))]
@@ -72,6 +76,7 @@ def _profiles(
         )
         kind = Kind.SIMULATION if simulation else Kind.TRACE
         found = FoundProfile(kind, path, handle, rank_id, tuple(job for job in jobs if job.files), device_id=device_id)
+        found.memory_tables = memory_tables
         if kernels and kernels[0].name.lower().startswith("op_summary"):
             found.kernels_id = f"[MSPROF]{rank_id}__{device_id}"
         return found
@@ -105,6 +110,12 @@ def _is_simulation(trace: Path) -> bool:
 def _devices(capture: Path) -> list[str]:
     names = (path.name.removeprefix("device_") for path in capture.glob("device_*"))
     return sorted(filter(str.isdecimal, names), key=int)
+
+
+def _has_rows(table: Path) -> bool:
+    with contextlib.suppress(OSError), table.open("rb") as file:
+        return len(file.read(_HEAD_BYTES).strip().splitlines()) > 1
+    return False
 
 
 def _first_device(table: Path) -> str:

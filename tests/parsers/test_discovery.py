@@ -5,6 +5,7 @@ import pytest
 from npu_insight.errors import InputError
 from npu_insight.parsers.discovery import discover
 from tests.inputs import small
+from tests.inputs.profiler_db import write_database
 
 
 def test_hosts_with_ranks_come_in_numeric_order_and_are_named_apart(tmp_path):
@@ -79,3 +80,13 @@ def test_a_path_in_a_closed_folder_is_not_called_absent(tmp_path, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(InputError, match="run: Permission denied"):
         patch.setattr(Path, "stat", refuse)
         discover(tmp_path / "run")
+
+
+@pytest.mark.parametrize(("static_rows", "read"), [("", "database"), ("1\n", "text export")])
+def test_the_format_with_more_memory_tables_is_read(tmp_path, static_rows, read):
+    folder = write_database(small.rank(tmp_path, 5) / "ASCEND_PROFILER_OUTPUT").parent
+    for name in ("operator_memory", "memory_record", "npu_module_mem"):
+        small.write(folder / f"{name}.csv", "Size(KB)\n1\n")
+    small.write(folder / "static_op_mem.csv", f"Size(KB)\n{static_rows}")
+    (profile,) = discover(tmp_path).profiles
+    assert f"read the {read}," in profile.health.lines()[0]

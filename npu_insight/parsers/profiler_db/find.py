@@ -16,10 +16,9 @@ _MSPROF = re.compile(r"msprof_\d+\.db")
 _PACKAGE = "npu_insight.parsers.profiler_db"
 _IS_DEVICE = f"BETWEEN 0 AND {2**31 - 1}"
 """Producers write "none" as -1 or as 32 bits of ones."""
-_TABLES = {
-    Part.KERNELS: ("COMPUTE_TASK_INFO", "COMMUNICATION_OP"),
-    Part.MEMORY: ("MEMORY_RECORD", "OP_MEMORY", "NPU_MODULE_MEM", "NPU_OP_MEM", "NPU_MEM"),
-}
+_MEMORY_SOURCES = ({"OP_MEMORY", "NPU_OP_MEM"}, {"MEMORY_RECORD", "NPU_OP_MEM", "NPU_MEM"}, {"NPU_MODULE_MEM"})
+"""What gives the allocations, the records and the modules' memory."""
+_TABLES = {Part.KERNELS: {"COMPUTE_TASK_INFO", "COMMUNICATION_OP"}, Part.MEMORY: set[str]().union(*_MEMORY_SOURCES)}
 
 
 @dataclass
@@ -30,6 +29,7 @@ class _Facts:
     cards: list[tuple[str, int | None]] = field(default_factory=list)
     """The rank and the device of each card."""
     parts: list[Part] = field(default_factory=lambda: [Part.TIMELINE])
+    memory_tables: int = 0
 
 
 def find(listing: Listing) -> list[FoundProfile]:
@@ -73,6 +73,7 @@ def _profiles(path: Path, facts: _Facts) -> list[FoundProfile]:
             host=facts.host,
             device_id="" if unnamed else str(device),
             directory=path.parent.parent.name,
+            memory_tables=facts.memory_tables,
         )
         profiles.append(profile)
     return profiles
@@ -94,8 +95,10 @@ def _facts(path: Path) -> _Facts:
             ranks = []
         elif len(devices) > 1 and ranks:
             devices = {device for device in devices if device in dict(ranks) or _has_tasks(connection, device)}
-        parts = [part for part, names in _TABLES.items() if any(rows(name, "1", "LIMIT 1") for name in names)]
-    return _Facts(f"{hosts[0][0]}_0" if hosts else "", _cards(devices, dict(ranks)), [Part.TIMELINE, *parts])
+        filled = {name for names in _TABLES.values() for name in names if rows(name, "1", "LIMIT 1")}
+    parts = [Part.TIMELINE, *(part for part, names in _TABLES.items() if names & filled)]
+    memory_tables = sum(bool(names & filled) for names in _MEMORY_SOURCES)
+    return _Facts(f"{hosts[0][0]}_0" if hosts else "", _cards(devices, dict(ranks)), parts, memory_tables)
 
 
 def _has_tasks(connection: sqlite3.Connection, device: int) -> bool:
