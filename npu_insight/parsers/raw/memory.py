@@ -23,6 +23,7 @@ from npu_insight.storage.table import Table
 from npu_insight.storage.tables.memory import ALLOCATIONS, MEMORY_RECORDS, MODULE_MEMORY
 
 KB = 1024
+_LATEST_NS = 1 << 62
 OWNERS = {0: "APP", 1: "Device"}
 UNKNOWN_SIZE = -KB
 """What a module's size is taken to be when the driver could not tell it; exports show -1 KB."""
@@ -60,7 +61,10 @@ def static_memory(host: Host) -> pa.Table:
 def device_memory(device: Folder) -> tuple[Records, Ints]:
     """The samples of the whole device's and the program's memory, and their times."""
     samples = read(device, NPU_MEM)
-    return samples, ints(samples["time"]) if device.is_version_2 else device.sample_clock.wall(samples["time_us"])
+    time = ints(samples["time"]) if device.is_version_2 else device.sample_clock.wall(samples["time_us"])
+    possible = (time >= 0) & (time < _LATEST_NS)
+    device.health.count("memory samples with impossible times skipped", int(np.count_nonzero(~possible)))
+    return samples[possible], time[possible]
 
 
 def memory_counters(device: Folder) -> Iterator[Counter]:

@@ -228,3 +228,16 @@ def test_damaged_records_never_crash_the_import(tmp_path_factory, damage):
         out.finish()
     (timeline,) = (file for file in export_capture(root / "PROF", root / "out", Health()) if file.suffix == ".json")
     assert all(event["dur"] >= 0 for event in orjson.loads(timeline.read_bytes()) if event["ph"] == "X")
+
+
+async def test_a_memory_sample_with_a_damaged_time_does_not_stretch_the_axis(tmp_path, open_card):
+    made = RawCapture()
+    for time in (EPOCH + 5000, 2**63):
+        made.on_device("npu_mem.data", 32, struct.pack("<IIQQQ", 0, 1, time, 1024, 2048))
+    folder = made.write(tmp_path)
+    for info in folder.rglob("info.json*"):
+        info.write_bytes(orjson.dumps(orjson.loads(info.read_bytes()) | {"version": "2.0"}))
+    card = await open_card(folder)
+    await card.wait()
+    assert card.span[0] >= EPOCH
+    assert card.health().remarks["memory samples with impossible times skipped"].count == 1
