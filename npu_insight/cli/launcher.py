@@ -47,6 +47,8 @@ def main() -> int:
 def _serve(options: argparse.Namespace) -> None:
     sockets = listen(options.wsHost or "localhost", options.wsPort)
 
+    import logging
+
     from npu_insight.cli.serving import run_server, start_logging
     from npu_insight.protocol.access import Access, is_loopback
 
@@ -54,6 +56,8 @@ def _serve(options: argparse.Namespace) -> None:
     access = Access.configured(options.token, options.allow_origin, options.trust_proxy)
 
     def ready() -> None:
+        places = ", ".join("{} port {}".format(*each.getsockname()) for each in sockets)
+        logging.getLogger(__name__).info("listening on %s", places)
         host, port = sockets[0].getsockname()[:2]
         # A launcher may keep our output in its log, so a generated token is shown only where it may be needed.
         show = access.generated and (not is_loopback(host) or (sys.stdout and sys.stdout.isatty()))

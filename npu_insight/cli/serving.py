@@ -15,8 +15,6 @@ from npu_insight.importing.pool import WorkerPool
 from npu_insight.process import keep_lean
 from npu_insight.protocol.access import Access
 
-log = logging.getLogger(__name__)
-
 _LOG_FILES = 3
 
 
@@ -62,7 +60,6 @@ def run_server(
         importer = Importer(pool=pool)
         async with serving(sockets, access, importer=importer, opened=opened, frontend=frontend, record=record):
             gc.freeze()
-            log.info("listening on %s", ", ".join("{} port {}".format(*each.getsockname()) for each in sockets))
             on_ready()
             await stop.wait()
 
