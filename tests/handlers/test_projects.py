@@ -301,3 +301,11 @@ async def test_opening_waits_for_its_own_events_and_not_the_last_projects(client
     monkeypatch.setattr(announce, "lane_tree", slow)
     await asyncio.gather(client.call("global/cancelBaseline"), client.open(small.rank(tmp_path, 2)))
     assert [event["unit"]["metadata"]["cardId"] for event in client.events["parse/success"]] == ["2"]
+
+
+async def test_the_user_is_told_which_of_two_formats_was_read(client, tmp_path):
+    folder = small.rank(tmp_path, 5)
+    write_database(folder / "ASCEND_PROFILER_OUTPUT")
+    await client.open(folder)
+    assert client.events["parse/success"][0]["isFullDb"]
+    assert "read the database, not the text export" in client.warnings[0]

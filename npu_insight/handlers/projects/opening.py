@@ -137,7 +137,8 @@ async def _early_warnings(cards: Sequence[Card], found: Health) -> list[str]:
             for load in [load for card in cards for load in card.loads if load.cached or load.size < _HEALTH_BYTES]:
                 await load.wait()
     lines = [line for health in [found, *map(Card.health, cards)] for line in health.lines(warnings_only=True)]
-    return list(dict.fromkeys(lines))
+    # A finder's other remarks say which of several inputs was read. One card's speak for a whole job.
+    return list(dict.fromkeys(lines + [line for card in cards[:1] for line in card.profile.health.lines()]))
 
 
 def _follow(workspace: Workspace, cards: list[Card], told: list[str]) -> None:
