@@ -1,7 +1,8 @@
 """What one client has open."""
 
 import asyncio
-from collections.abc import Callable, Coroutine, Sequence
+import bisect
+from collections.abc import Callable, Coroutine, Iterable, Sequence
 from typing import Any
 
 from npu_insight.errors import RequestError
@@ -76,9 +77,13 @@ class Workspace:
 
     def offset(self, card: Card) -> int:
         """How long after the origin this card's run began. The front end shifts the card by it, to align runs."""
-        span = card.span
-        starts = [start for start, _ in self.stretches() if span and start <= span[0]]
-        return starts[-1] - starts[0] if starts else 0
+        return self.offsets([card])[card]
+
+    def offsets(self, cards: Iterable[Card]) -> dict[Card, int]:
+        """The `offset` of each, from one pass over the shown cards."""
+        starts = [start for start, _ in self.stretches()]
+        begun = {card: bisect.bisect_right(starts, span[0]) if (span := card.span) else 0 for card in cards}
+        return {card: starts[runs - 1] - starts[0] if runs else 0 for card, runs in begun.items()}
 
     def open(self, project: str, profiles: Sequence[FoundProfile]) -> None:
         """Make these the cards. One that was open already keeps its import."""

@@ -75,10 +75,9 @@ def summary(lines: Sequence[str]) -> str:
 
 def announce_axis(workspace: Workspace) -> None:
     offsets: dict[str, int] = {}
-    for card in workspace.all_cards():
-        if card in workspace.shown:
-            names = [f"{card.profile.host} Host"] * bool(card.profile.host) + [card.rank_id]
-            offsets |= dict.fromkeys(names, workspace.offset(card))
+    for card, offset in workspace.offsets(card for card in workspace.all_cards() if card in workspace.shown).items():
+        names = [f"{card.profile.host} Host"] * bool(card.profile.host) + [card.rank_id]
+        offsets |= dict.fromkeys(names, offset)
     origin = min((start for start, _ in workspace.stretches()), default=0)
     none_waits = workspace.shown.issuperset(workspace.cards.values())
     workspace.emit(wire.AllPagesSuccess([wire.CardOffset(*item) for item in offsets.items()], str(origin), none_waits))
