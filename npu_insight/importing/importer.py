@@ -16,6 +16,7 @@ from npu_insight.process import give_back_memory
 from npu_insight.storage.cache import Cache
 from npu_insight.storage.memo import Memo
 from npu_insight.storage.store import Store
+from npu_insight.tasks import Tasks
 
 log = logging.getLogger(__name__)
 logging.getLogger("npu_insight").addHandler(logging.NullHandler())  # failures are raised; only a server logs them
@@ -75,7 +76,7 @@ class Importer:
         self.pool = pool or WorkerPool()
         self.memo = Memo()
         self._loads: dict[str, Load] = {}
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._tasks = Tasks()
         self._slots = asyncio.Semaphore(self.pool.size + SPREAD_JOBS)
         self._spread_slots = asyncio.Semaphore(SPREAD_JOBS)
         self._small_slots = asyncio.Semaphore(SPREAD_JOBS)
@@ -88,9 +89,7 @@ class Importer:
         load = self._loads.get(key)
         if load is None or load.failure or (load.ready and load.ready.damaged):
             load = self._loads[key] = Load(job, key, self.cache.touch(key))
-            load.task = asyncio.create_task(self._hold(load))
-            self._tasks.add(load.task)
-            load.task.add_done_callback(self._tasks.discard)
+            load.task = self._tasks.spawn(self._hold(load))
         load.users += 1
         return load
 
@@ -106,7 +105,7 @@ class Importer:
         for load in self._loads.values():
             if load.task:
                 load.task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
+        await self._tasks.wait()
         self.pool.shutdown()
         self._threads.shutdown()
         self.cache.sweep()

@@ -11,6 +11,7 @@ from npu_insight.importing.importer import Importer
 from npu_insight.parsers.base import FoundProfile
 from npu_insight.storage.projects import ProjectList
 from npu_insight.storage.table import Part
+from npu_insight.tasks import Tasks
 
 MAX_CARDS_AT_ONCE = 16
 """The cards of a larger project are imported when asked for."""
@@ -33,7 +34,7 @@ class Workspace:
         """Held while cards come or go, so that such requests take effect in the order they were sent."""
         self.shown: set[Card] = set()
         """The cards on the client's timeline. A large project's other cards wait until they are asked for."""
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._tasks = Tasks()
 
     def card(self, rank_id: str = "", db_path: str = "") -> Card:
         """The card that a request names, which may be the baseline's. With no name, the selected card."""
@@ -92,8 +93,7 @@ class Workspace:
         self.cards = {profile.rank_id: Card(profile, self.importer) for profile in profiles}
         self.selected = next(iter(self.cards.values()), None)
         self.shown.clear()
-        for task in self._tasks:
-            task.cancel()
+        self._tasks.cancel()
         try:
             for old in before.values():
                 if old.loads and (new := self.cards.get(old.rank_id)) and new.profile.jobs == old.profile.jobs:
@@ -116,9 +116,7 @@ class Workspace:
 
     def spawn(self, work: Coroutine[Any, Any, None]) -> None:
         """Run something in the background, until the project changes."""
-        task = asyncio.create_task(work)
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
+        self._tasks.spawn(work)
 
     def close(self) -> None:
         self.open("", [])

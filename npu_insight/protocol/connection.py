@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import itertools
 import logging
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Any, Protocol
 
 from websockets.asyncio.server import ServerConnection
@@ -14,6 +14,7 @@ from npu_insight.errors import InsightError, RequestError
 from npu_insight.protocol import envelope
 from npu_insight.protocol.loose import read_params
 from npu_insight.protocol.registry import COMMANDS, NoData, Reply
+from npu_insight.tasks import Tasks
 
 log = logging.getLogger(__name__)
 
@@ -49,7 +50,7 @@ class Connection:
         self._socket = socket
         self._tap = tap
         self._numbers = itertools.count()
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._tasks = Tasks()
         self._bytes_in_flight = 0
         self._sending = asyncio.Lock()
         self._turns = asyncio.Semaphore(_TURNS)
@@ -61,9 +62,8 @@ class Connection:
                 while True:
                     await self._accept(await self._socket.recv(decode=False))
         finally:
-            for task in self._tasks:
-                task.cancel()
-            await asyncio.gather(*self._tasks, return_exceptions=True)
+            self._tasks.cancel()
+            await self._tasks.wait()
             self._state.close()
 
     async def _accept(self, frame: str | bytes) -> None:
@@ -77,7 +77,7 @@ class Connection:
             )
             return
         self._bytes_in_flight += len(frame)
-        self._spawn(self._answer(request, len(frame)))
+        self._tasks.spawn(self._answer(request, len(frame)))
 
     async def _answer(self, request: envelope.Request, size: int) -> None:
         try:
@@ -124,7 +124,7 @@ class Connection:
             return envelope.refusal(number, request, failure), None
 
     def _emit(self, body: Any) -> None:
-        self._spawn(self._send(envelope.event(next(self._numbers), body)))
+        self._tasks.spawn(self._send(envelope.event(next(self._numbers), body)))
 
     async def _send(self, frame: bytes) -> None:
         async with self._sending:
@@ -132,8 +132,3 @@ class Connection:
                 self._tap("answer", frame)
             with contextlib.suppress(ConnectionClosed):
                 await self._socket.send(frame, text=True)
-
-    def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
-        task = asyncio.create_task(work)
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
