@@ -60,7 +60,8 @@ def _profiles(
     groups = folder.parent / "profiler_metadata.json"
     traces += (groups,) if traces and groups.is_file() and groups not in traces else ()
     devices = _devices(folder.parent) if not named and folder.name in OUTPUT_FOLDERS else []
-    if not devices and kernels and kernels[0].name.lower().startswith("op_summary"):
+    from_msprof = bool(kernels) and kernels[0].name.lower().startswith("op_summary")
+    if from_msprof and not devices:
         devices = _several_devices(kernels)
     memory_tables = len(
         {match[1].lower() for each in memory if (match := _MEMORY.match(each.name)) and _has_rows(each)}
@@ -77,13 +78,14 @@ def _profiles(
         kind = Kind.SIMULATION if simulation else Kind.TRACE
         found = FoundProfile(kind, path, handle, rank_id, tuple(job for job in jobs if job.files), device_id=device_id)
         found.memory_tables = memory_tables
-        if kernels and kernels[0].name.lower().startswith("op_summary"):
+        if from_msprof:
             found.kernels_id = f"[MSPROF]{rank_id}__{device_id}"
         return found
 
     if len(devices) > 1:
         return [profile(device, device, int(device)) for device in devices]
-    return [profile(rank, next(filter(None, [*map(_first_device, memory + kernels), *devices]), rank), None)]
+    named_devices = itertools.chain(map(_first_device, memory + kernels), devices)
+    return [profile(rank, next(filter(None, named_devices), rank), None)]
 
 
 def _latest(listing: Listing, pattern: re.Pattern[str]) -> Files:

@@ -128,9 +128,10 @@ async def _announce_card(workspace: Workspace, card: Card, alias: str, outcomes:
         return
     if card is not workspace.baseline:
         announce_tables(workspace, card)
-    for line in card.health().lines():
+    health = card.health()
+    for line in health.lines():
         log.info("%r: %r", str(card.profile.path), line)
-    outcomes.losses += [line for line in card.health().lines(warnings_only=True) if not failure or failure not in line]
+    outcomes.losses += [line for line in health.lines(warnings_only=True) if not failure or failure not in line]
 
 
 async def _announce_timeline(workspace: Workspace, card: Card, alias: str) -> wire.ParseSuccess:

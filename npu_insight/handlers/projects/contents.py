@@ -55,6 +55,7 @@ def look_up(project: Project, added: list[str]) -> Contents:
 def _can_be_sent(profile: FoundProfile, health: Health) -> bool:
     """Clients name a card by its path, and JSON carries Unicode alone."""
     names = f"{profile.handle}{profile.rank_id}"
-    if names != encodable(names):
+    valid = names == encodable(names)
+    if not valid:
         health.count("inputs skipped", 1, f"the path {profile.path} is not valid Unicode: rename it")
-    return names == encodable(names)
+    return valid

@@ -64,7 +64,7 @@ async def import_action(workspace: Workspace, params: wire.ImportParams) -> Repl
 
         trees = [project_tree(*item) for item in contents.listing().items() if not added or item[0] in added]
         body = _body(workspace, cards, overview, trees, reset=reset, pending=pending)
-        return Reply(body, summary(warnings), lambda: _follow(workspace, cards, warnings))
+        return Reply(body, summary(warnings), lambda: _follow(workspace, cards, warnings, pending=pending))
 
 
 async def _list_apart(workspace: Workspace, fresh: list[FoundProfile], health: Health) -> None:
@@ -141,8 +141,8 @@ async def _early_warnings(cards: Sequence[Card], found: Health) -> list[str]:
     return list(dict.fromkeys(lines + [line for card in cards[:1] for line in card.profile.health.lines()]))
 
 
-def _follow(workspace: Workspace, cards: list[Card], told: list[str]) -> None:
-    if len(cards) <= MAX_CARDS_AT_ONCE:
+def _follow(workspace: Workspace, cards: list[Card], told: list[str], *, pending: bool) -> None:
+    if not pending:
         workspace.spawn(announce(workspace, cards, told))
         return
     for card in cards:
