@@ -11,7 +11,7 @@ from npu_insight.arrays.arrow import to_arrow, to_coded
 from npu_insight.background import run_blocking
 from npu_insight.importing.card import Card
 from npu_insight.queries.members import Member, Members, rank_number
-from npu_insight.queries.tables import declared, user_table
+from npu_insight.queries.tables import declared, parts_behind, user_table
 
 T = TypeVar("T")
 
@@ -77,7 +77,7 @@ class RankedTable:
         async def read(card: Card) -> pa.Table:
             return await user_table(card, self._table.name)
 
-        return blocking(self._members.each(read, self._table.part))
+        return blocking(self._members.each(read, parts_behind(self._table)))
 
     def _batches(self) -> Iterator[pa.RecordBatch]:
         try:

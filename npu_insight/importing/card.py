@@ -48,14 +48,15 @@ class Card:
     def load(self, part: Part) -> Load | None:
         return next((load for load in self.loads if part in load.job.parts), None)
 
-    async def wait(self) -> None:
-        """Until every part has loaded or failed."""
+    async def wait(self, *, deferred: bool = True) -> None:
+        """Until every part, with or without the deferred ones, has loaded or failed."""
         self.start()
-        await asyncio.gather(*(load.wait() for load in self.loads))
+        await asyncio.gather(*(load.wait() for load in self.loads if deferred or not load.job.deferred))
 
     @property
     def progress(self) -> float:
-        return sum(load.progress * load.size for load in self.loads) / max(1, sum(load.size for load in self.loads))
+        loads = [load for load in self.loads if load.wanted.is_set()]
+        return sum(load.progress * load.size for load in loads) / max(1, sum(load.size for load in loads))
 
     @property
     def span(self) -> tuple[int, int] | None:

@@ -40,6 +40,10 @@ class Load:
         self.task: asyncio.Task[None] | None = None
         self._outcome: Store | InsightError | None = None
         self._settled = asyncio.Event()
+        self.wanted = asyncio.Event()
+        """A deferred job is not built before this."""
+        if not job.deferred:
+            self.wanted.set()
 
     @property
     def ready(self) -> Store | None:
@@ -57,6 +61,7 @@ class Load:
         self._settled.set()
 
     async def wait(self) -> None:
+        self.wanted.set()
         await self._settled.wait()
 
     async def store(self) -> Store:
@@ -137,6 +142,7 @@ class Importer:
             return await Store.open(self.cache.path(await self._build(load)), self.memo)
 
     async def _build(self, load: Load) -> str:
+        await load.wanted.wait()
         compressed = any(path.suffix == ".gz" for path in load.job.files)
         if load.size <= SMALL_BYTES and not compressed:
             async with self._small_slots:

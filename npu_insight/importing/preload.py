@@ -5,7 +5,7 @@ import importlib
 import pyarrow as pa
 
 _PARSERS = ("trace", "csv_tables", "operator_bin.parse", "raw.parser")
-_DATABASE_PARSERS = ("profiler_db.timeline", "profiler_db.kernels", "profiler_db.memory")
+_DATABASE_PARSERS = ("profiler_db.timeline", "profiler_db.kernels", "profiler_db.memory", "profiler_db.args")
 
 for _name in ("filelock", "npu_insight.importing.build"):
     importlib.import_module(_name)

@@ -37,6 +37,8 @@ class Job:
     spread: bool = False
     """A parser runs in one worker process, unless it spreads: then it runs on a thread of the calling process,
     where it must stay light, and hands its heavy work to `Context.map`."""
+    deferred: bool = False
+    """Whether a page can be shown without it. It then starts when someone waits for it, not when its card opens."""
 
 
 class Kind(enum.Enum):

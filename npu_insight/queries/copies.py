@@ -35,7 +35,7 @@ async def memory_copies(card: Card, window: Window = ALWAYS) -> Copies:
 
     async def read() -> Copies:
         slices = await named(timeline, "^MEMCPY_ASYNC$", threads(card, timeline, Layer.HARDWARE, Layer.OTHER))
-        fields = await arguments(timeline, slices)
+        fields = await arguments(card, slices)
         sizes = (_SIZE.match(str(each.get("size(b)"))) for each in fields)
         size = np.array([int(found[0]) if found else 0 for found in sizes], np.int64)
         names = np.array([str(each.get("operation", "")) for each in fields], object)

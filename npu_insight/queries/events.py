@@ -12,8 +12,10 @@ from npu_insight.arrays.texts import matches, sort_keys
 from npu_insight.arrays.types import Array
 from npu_insight.compute import compute
 from npu_insight.importing.card import Card
+from npu_insight.storage.store import Store
 from npu_insight.storage.table import Part
 from npu_insight.storage.tables.timeline import Layer
+from npu_insight.storage.timeline.args import Args, read_args
 from npu_insight.storage.timeline.indexes import NAME_RUNS
 from npu_insight.storage.timeline.reader import Timeline
 from npu_insight.storage.timeline.slices import Lane, Slices
@@ -71,9 +73,22 @@ async def arrows(timeline: Timeline, category: str) -> Links:
     return Links(source.slice, source.time, target.slice, target.time)
 
 
-async def arguments(timeline: Timeline, slices: Slices) -> list[dict[str, Any]]:
+async def args_store(card: Card) -> Store:
+    """The store that holds the arguments of the card's slices."""
+    return await card.store(Part.ARGS if card.profile.provides(Part.ARGS) else Part.TIMELINE)
+
+
+async def args_of(card: Card, slices: Slices, *, shown: bool = True) -> list[Args]:
+    """Each slice's arguments. A trace's are left as written unless `shown`."""
+    if not len(slices):
+        return []
+    numbers = await (await timeline_of(card)).positions(slices.id)
+    return await read_args(await args_store(card), numbers, shown=shown)
+
+
+async def arguments(card: Card, slices: Slices) -> list[dict[str, Any]]:
     """Each slice's arguments, with their keys in lower case."""
-    found = await timeline.args(slices.id, shown=False)
+    found = await args_of(card, slices, shown=False)
     return await compute(100 * len(found), lambda: [_fields(args.text) for args in found])
 
 

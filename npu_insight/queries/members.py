@@ -77,15 +77,15 @@ class Members:
             self.warnings.append(line)
 
     async def each(
-        self, ask: Callable[[Card], Awaitable[T]], part: Part | None = None, *, strict: bool = False
+        self, ask: Callable[[Card], Awaitable[T]], parts: Collection[Part] = tuple(Part), *, strict: bool = False
     ) -> AsyncIterator[tuple[Member, T]]:
-        """Each member with its answer. With `part`, nothing else is imported.
+        """Each member with its answer. Only these `parts` are imported.
 
         A member or a part that cannot be read becomes a warning, unless `strict` is set or nothing can be read.
         """
         failures: list[InputError] = []
         async with contextlib.aclosing(Importer()) as importer:
-            cards = [_card(member.profile, _jobs(member.profile, part), importer) for member in self.members]
+            cards = [_card(member.profile, _jobs(member.profile, parts), importer) for member in self.members]
             for place, (member, card) in enumerate(zip(self.members, cards, strict=True)):
                 try:
                     with contextlib.closing(card):
@@ -119,8 +119,8 @@ def _state(path: Path) -> _State:
     return state.st_size, state.st_mtime_ns, state.st_ctime_ns
 
 
-def _jobs(profile: FoundProfile, part: Part | None) -> list[Job]:
-    return [job for job in profile.jobs if part is None or part in job.parts]
+def _jobs(profile: FoundProfile, parts: Collection[Part]) -> list[Job]:
+    return [job for job in profile.jobs if any(part in parts for part in job.parts)]
 
 
 def _card(profile: FoundProfile, jobs: Sequence[Job], importer: Importer) -> Card:
@@ -130,7 +130,7 @@ def _card(profile: FoundProfile, jobs: Sequence[Job], importer: Importer) -> Car
 def _readable(card: Card, importer: Importer, strict: bool) -> Card:
     """The same card without the parts that failed."""
     failures = [load.failure for load in card.loads if load.failure]
-    if failures and (strict or len(failures) == len(card.loads)):
+    if failures and (strict or all(load.failure for load in card.loads if not load.job.deferred)):
         raise failures[0]
     return _card(card.profile, [load.job for load in card.loads if load.ready], importer)
 

@@ -9,20 +9,24 @@ import pyarrow.compute as pc
 
 from npu_insight.arrays.arrow import to_arrow, to_table, to_texts
 from npu_insight.arrays.grouping import run_bounds
-from npu_insight.storage.store import Store
+from npu_insight.importing.card import Card
+from npu_insight.queries.events import args_store
 from npu_insight.storage.tables.timeline import SLICES
-from npu_insight.storage.timeline.args import BLOCK_SHIFT, read_block
+from npu_insight.storage.timeline.args import BLOCK_SHIFT, has_block, read_block
 
 _NOTHING, _OPEN, _CLOSE = to_texts(["", "{", "}"])
 
 
-async def all_args(store: Store) -> pa.Table:
+async def all_args(card: Card) -> pa.Table:
     """`id` and `args` of each slice that has arguments, in the order of storage."""
-    (numbers,) = await store.arrays(SLICES, "args")
+    store = await args_store(card)
+    (numbers,) = await (await card.store(SLICES.part)).arrays(SLICES, "args")
     ids = np.argsort(numbers, kind="stable")[np.count_nonzero(numbers < 0) :]
     blocks, rows = np.divmod(numbers[ids], 1 << BLOCK_SHIFT)
     bounds, parts = run_bounds(blocks).tolist(), [to_table(id=ids[:0], args=to_texts([]))]
     for first, end in itertools.pairwise(bounds):
+        if not has_block(store, int(blocks[first])):
+            continue
         block = await read_block(store, int(blocks[first]))
         texts = (_split(block) if isinstance(block, bytes) else _objects(block)).take(to_arrow(rows[first:end]))
         parts.append(to_table(id=ids[first:end], args=texts).filter(pc.not_equal(texts, _NOTHING)))

@@ -12,7 +12,6 @@ from npu_insight.arrays.texts import matches
 from npu_insight.compute import compute
 from npu_insight.importing.card import Card
 from npu_insight.queries.events import arguments, own_lanes, timeline_of
-from npu_insight.storage.timeline.reader import Timeline
 from npu_insight.storage.timeline.slices import Lane
 
 THROTTLED_PERCENT = 5
@@ -59,21 +58,20 @@ async def task_times(card: Card) -> list[TaskTime]:
 
     async def read() -> list[TaskTime]:
         schedule = Schedule()
-        await _feed(timeline, scheduling.TASK_PROCESS, scheduling.TASK_EVENTS, schedule.add_states)
-        await _feed(timeline, scheduling.CPU_PROCESS, scheduling.CPU_EVENTS, schedule.add_cpu_events)
+        await _feed(card, scheduling.TASK_PROCESS, scheduling.TASK_EVENTS, schedule.add_states)
+        await _feed(card, scheduling.CPU_PROCESS, scheduling.CPU_EVENTS, schedule.add_cpu_events)
         return sorted(schedule.tasks.values(), key=lambda task: (task.comm, task.pid, task.cpu))
 
     return await timeline.store.memo(task_times, read)
 
 
-async def _feed(timeline: Timeline, process: str, pattern: str, add: Callable[[Iterable[Event]], None]) -> None:
+async def _feed(card: Card, process: str, pattern: str, add: Callable[[Iterable[Event]], None]) -> None:
     """Hand over a process's events in batches, since their arguments are large once decoded."""
+    timeline = await timeline_of(card)
     lanes = [lane for lane in timeline.lanes if lane.process_id == process]
     slices = await timeline.matching(matches(timeline.texts, pattern), lanes)
     for first in range(0, len(slices), _BATCH):
         batch = slices[first : first + _BATCH]
         threads = [lane.thread_id for lane in timeline.lanes_of(batch.id)]
-        events = map(
-            Event, threads, timeline.names[batch.name], batch.duration.tolist(), await arguments(timeline, batch)
-        )
+        events = map(Event, threads, timeline.names[batch.name], batch.duration.tolist(), await arguments(card, batch))
         await compute(100 * len(batch), partial(add, events))

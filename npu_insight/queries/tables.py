@@ -11,6 +11,7 @@ from npu_insight.arrays.types import Array
 from npu_insight.compute import compute
 from npu_insight.errors import RequestError
 from npu_insight.importing.card import Card
+from npu_insight.queries.events import timeline_of
 from npu_insight.queries.slice_args import all_args
 from npu_insight.storage.store import Store
 from npu_insight.storage.table import Column, Part, Table
@@ -106,14 +107,16 @@ def _places(timeline: Timeline, lanes: Array) -> dict[str, pa.Array]:
     }
 
 
-async def _lanes(timeline: Timeline) -> pa.Table:
+async def _lanes(card: Card) -> pa.Table:
+    timeline = await timeline_of(card)
     rows, numbers = await timeline.store.table(stored.LANES), np.arange(len(timeline.lanes))
     parent = rows["parent"].to_numpy()
     columns = {name: rows[name] for name in LANES.schema.names if name in rows.column_names}
     return to_table(**columns | _places(timeline, numbers) | {"parent": pa.array(parent, mask=parent < 0)}, id=numbers)
 
 
-async def _slices(timeline: Timeline) -> pa.Table:
+async def _slices(card: Card) -> pa.Table:
+    timeline = await timeline_of(card)
     names = ("lane", "start", "duration", "depth", "name", "category")
     columns = dict(zip(names, await timeline.store.arrays(stored.SLICES, *names), strict=True))
     for name in ("name", "category"):
@@ -121,15 +124,12 @@ async def _slices(timeline: Timeline) -> pa.Table:
     return to_table(id=np.arange(len(columns["lane"])), **columns, **_places(timeline, columns["lane"]))
 
 
-async def _slice_args(timeline: Timeline) -> pa.Table:
-    return await all_args(timeline.store)
+async def _flows(card: Card) -> pa.Table:
+    return await card.table(stored.FLOWS, FLOWS.schema.names)
 
 
-async def _flows(timeline: Timeline) -> pa.Table:
-    return await timeline.store.table(stored.FLOWS, FLOWS.schema.names)
-
-
-async def _counters(timeline: Timeline) -> pa.Table:
+async def _counters(card: Card) -> pa.Table:
+    timeline = await timeline_of(card)
     found = await timeline.store.arrays(stored.COUNTERS, "lane", "time", "series", "value")
     lane, time, series, value = (column[~np.isnan(found[-1])] for column in found)
     first = np.cumsum([0, *(len(each.series) for each in timeline.lanes)])
@@ -140,9 +140,9 @@ async def _counters(timeline: Timeline) -> pa.Table:
     )
 
 
-_DERIVED: dict[Table, tuple[Table, Callable[[Timeline], Awaitable[pa.Table]]]] = {
+_DERIVED: dict[Table, tuple[Table, Callable[[Card], Awaitable[pa.Table]]]] = {
     SLICES: (stored.SLICES, _slices),
-    SLICE_ARGS: (stored.SLICES, _slice_args),
+    SLICE_ARGS: (stored.SLICES, all_args),
     LANES: (stored.LANES, _lanes),
     FLOWS: (stored.FLOWS, _flows),
     COUNTERS: (stored.COUNTERS, _counters),
@@ -158,6 +158,11 @@ def declared(name: str) -> Table:
     if name not in USER_TABLES:
         raise RequestError(f"there is no table {name!r}; the tables are {', '.join(USER_TABLES)}")
     return USER_TABLES[name]
+
+
+def parts_behind(table: Table) -> tuple[Part, ...]:
+    """What must be imported to read one of `USER_TABLES`."""
+    return (table.part, Part.ARGS) if table is SLICE_ARGS else (table.part,)
 
 
 async def table_names(card: Card) -> list[str]:
@@ -177,7 +182,7 @@ async def user_table(card: Card, name: str) -> pa.Table:
         return rows if own.all() else await compute(len(rows), lambda: rows.filter(to_arrow(own)))
     if not _has_rows(store, table):
         return table.schema.empty_table()
-    return table.conform(await _DERIVED[table][1](await Timeline.of(store)))
+    return table.conform(await _DERIVED[table][1](card))
 
 
 def _has_rows(store: Store, table: Table) -> bool:

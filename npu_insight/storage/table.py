@@ -14,6 +14,8 @@ class Part(enum.StrEnum):
     TIMELINE = "timeline"
     KERNELS = "kernels"
     MEMORY = "memory"
+    ARGS = "args"
+    """The arguments of the timeline's slices, where the timeline's own store does not hold them."""
 
 
 @dataclass(frozen=True)

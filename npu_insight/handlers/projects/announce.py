@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
@@ -35,6 +35,8 @@ class _Outcomes:
     """How the cards of one announcement have ended so far."""
 
     losses: list[str] = field(default_factory=list)
+    awaited: list[Card] = field(default_factory=list)
+    """Those that are shown while a deferred part has yet to load."""
     last_success: wire.ParseSuccess | None = None
     last_failed: bool = False
 
@@ -61,10 +63,10 @@ async def announce(
     )
     if end_with_success and outcomes.last_failed and (last := outcomes.last_success):
         workspace.emit(replace(last, unit=replace(last.unit, children=[]), thread_group_list=[]))
-    if lines := sorted((line for line in outcomes.losses if line not in told), key=natural):
-        workspace.emit(wire.ParseFail("", f"Opened, with losses: {summary(lines)}"))
+    _announce_losses(workspace, outcomes.losses, told)
     if not all(card.closed for card in cards):
         announce_axis(workspace)
+    await _load_deferred(workspace, outcomes.awaited, [*told, *outcomes.losses])
 
 
 def summary(lines: Sequence[str]) -> str:
@@ -105,6 +107,21 @@ def longest_stretch(workspace: Workspace) -> int:
     return max((end - start for start, end in workspace.stretches()), default=0)
 
 
+def _announce_losses(workspace: Workspace, losses: Iterable[str], told: Sequence[str]) -> None:
+    if lines := sorted((line for line in losses if line not in told), key=natural):
+        workspace.emit(wire.ParseFail("", f"Opened, with losses: {summary(lines)}"))
+
+
+async def _load_deferred(workspace: Workspace, cards: Sequence[Card], told: Sequence[str]) -> None:
+    """One card at a time, so that a worker is free for the card that the user clicks on."""
+    losses = []
+    for card in cards:
+        with contextlib.suppress(InsightError):
+            await card.wait()
+        losses += card.health().lines(warnings_only=True)
+    _announce_losses(workspace, losses, told)
+
+
 async def _prepare(card: Card) -> None:
     """While the trace loads, read what the other pages will ask for first. They report their own errors."""
     with contextlib.suppress(InsightError):
@@ -123,11 +140,13 @@ async def _announce_card(workspace: Workspace, card: Card, alias: str, outcomes:
             workspace.emit(wire.ParseFail(card.rank_id, failure))
             outcomes.last_failed = True
     with contextlib.suppress(InsightError):
-        await card.wait()
+        await card.wait(deferred=False)
     if card.closed:
         return
     if card is not workspace.baseline:
         announce_tables(workspace, card)
+    if not failure and not all(load.ready or load.failure for load in card.loads):
+        outcomes.awaited.append(card)
     health = card.health()
     for line in health.lines():
         log.info("%r: %r", str(card.profile.path), line)
@@ -138,7 +157,7 @@ async def _announce_timeline(workspace: Workspace, card: Card, alias: str) -> wi
     card.start()
     if card.profile.provides(Part.OPERATOR):
         await source.prepare(card)
-    size, reported = sum(load.size for load in card.loads), 0
+    size, reported = sum(load.size for load in card.loads if not load.job.deferred), 0
 
     def report() -> None:
         nonlocal reported

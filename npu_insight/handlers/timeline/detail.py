@@ -9,6 +9,7 @@ from npu_insight.handlers.timeline.view import View
 from npu_insight.importing.workspace import Workspace
 from npu_insight.protocol.registry import command
 from npu_insight.protocol.types.timeline import SliceDetail, SliceDetailBody, SliceParams
+from npu_insight.queries.events import args_of
 from npu_insight.queries.kernels import kernel_tensors
 from npu_insight.storage.tables.kernels import TENSOR_COLUMNS
 
@@ -21,7 +22,7 @@ async def slice_detail(workspace: Workspace, params: SliceParams) -> SliceDetail
     view = await View.of(workspace, params)
     timeline = view.timeline
     found = await timeline.take(np.array([view.slice_id(params.id)]))
-    (lane,), (args,) = timeline.lanes_of(found.id), await timeline.args(found.id)
+    (lane,), (args,) = timeline.lanes_of(found.id), await args_of(view.card, found)
     title, start, end = timeline.names[found.name[0]], int(found.start[0]), int(found.end[0])
     around = await timeline.slices(lane, start, end)
     covered = covered_time(around[(around.depth == found.depth[0] + 1) & (around.start >= start)], start, end)

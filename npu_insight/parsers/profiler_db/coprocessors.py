@@ -5,9 +5,9 @@ from typing import Any
 
 import orjson
 
-from npu_insight.parsers.profiler_db.columns import select
+from npu_insight.parsers.profiler_db.columns import Columns, select
 from npu_insight.parsers.profiler_db.database import Database
-from npu_insight.parsers.profiler_db.events import Args, Events, device_lane, spans, split_lanes
+from npu_insight.parsers.profiler_db.events import ArgsOf, Events, device_lane, spans, split_lanes
 from npu_insight.storage.tables.timeline import Layer
 from npu_insight.storage.timeline.drafts import NewLane
 
@@ -17,23 +17,34 @@ _LEAST_BITS = 1 << 52
 """The bits of any normal positive double spell at least this number, which as microseconds is over a century."""
 
 
-def ccu_tasks(database: Database) -> Events:
+def _read_ccu(database: Database) -> Columns:
     rows = database.read_spans(CCU, "name deviceId", "globalTaskId args")
-    rows = select(rows, database.is_mine(rows["deviceId"], CCU))
+    return select(rows, database.is_mine(rows["deviceId"], CCU))
+
+
+def _read_dpu(database: Database) -> Columns:
+    return database.read_spans("DPU_TASK", "dpuDeviceId streamId opName", "args")
+
+
+def ccu_tasks(database: Database) -> Events:
+    rows = _read_ccu(database)
     keys, lane = split_lanes(rows["deviceId"])
     lanes = [device_lane(database, CCU, Layer.OTHER, device, "communication") for (device,) in keys]
-    texts, names = database.strings.texts, database.strings.codes(rows["name"])
+    return Events(lanes, lane, *spans(rows), database.strings.codes(rows["name"]), args=ArgsOf.CCU.numbers(len(lane)))
+
+
+def ccu_args(database: Database) -> list[bytes]:
+    rows, texts = _read_ccu(database), database.strings.texts
     columns = {name: rows[name].tolist() for name in ("deviceId", "globalTaskId", "name", "startNs", "endNs")}
-    columns["name"] = [texts[code] for code in names]
+    columns["name"] = [texts[code] for code in database.strings.codes(rows["name"])]
     own = (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
     codes = database.strings.codes(rows["args"])
-    args = [orjson.dumps(row | _pairs(texts[code]) | row) for row, code in zip(own, codes, strict=True)]
-    return Events(lanes, lane, *spans(rows), names, args=[Args(args)])
+    return [orjson.dumps(row | _pairs(texts[code]) | row) for row, code in zip(own, codes, strict=True)]
 
 
 def dpu_tasks(database: Database) -> Events:
     """DPUs belong to the host, so every card shows them."""
-    rows = database.read_spans("DPU_TASK", "dpuDeviceId streamId opName", "args")
+    rows = _read_dpu(database)
     keys, lane = split_lanes(rows["dpuDeviceId"], rows["streamId"])
     lanes = [
         NewLane(
@@ -47,9 +58,12 @@ def dpu_tasks(database: Database) -> Events:
         )
         for dpu, stream in keys
     ]
-    texts = database.strings.texts
-    args = [orjson.dumps(_with_estimate(_pairs(texts[code]))) for code in database.strings.codes(rows["args"])]
-    return Events(lanes, lane, *spans(rows), database.strings.codes(rows["opName"]), args=[Args(args)])
+    return Events(lanes, lane, *spans(rows), database.strings.codes(rows["opName"]), args=ArgsOf.DPU.numbers(len(lane)))
+
+
+def dpu_args(database: Database) -> list[bytes]:
+    codes, texts = database.strings.codes(_read_dpu(database)["args"]), database.strings.texts
+    return [orjson.dumps(_with_estimate(_pairs(texts[code]))) for code in codes]
 
 
 def _pairs(text: str) -> dict[str, Any]:

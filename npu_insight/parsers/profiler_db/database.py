@@ -2,7 +2,7 @@
 
 import contextlib
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -42,6 +42,9 @@ class Database:
     device: int | None
     alone: bool
     """Whether this is the database's only card."""
+    extras: Collection[str] | None = None
+    """For a job that reads the timeline's tables again, the further ones that it reads. It counts only their losses,
+    and takes one that lacks a column for empty."""
 
     @cached_property
     def _roots(self) -> dict[str, int]:
@@ -51,6 +54,10 @@ class Database:
     @cached_property
     def strings(self) -> Dictionary:
         return self.dictionary("STRING_IDS", "value")
+
+    def count(self, loss: str, count: int, table: str, more: str = "") -> None:
+        if self.extras is None or table in self.extras:
+            self.health.count(loss, count, f"table {table} of {self.path.name}{more}")
 
     def session(self) -> tuple[int, int] | None:
         """When collection began and ended. One that was cut short has no end."""
@@ -64,7 +71,7 @@ class Database:
         columns = self.read(table, f"startNs {required}", f"endNs {optional}", each=each)
         start, end = columns["startNs"], columns["endNs"]
         backward = int(((end < start) & (end != NULL)).sum())
-        self.health.count("events that end before they start", backward, f"table {table} of {self.path.name}")
+        self.count("events that end before they start", backward, table)
         np.maximum(start, end, out=end)
         return columns
 
@@ -90,9 +97,15 @@ class Database:
         They are integers, with `NULL`, but for those also named in `reals`, which have NaN. A row that lacks
         a required value is skipped and counted. An optional column that the table lacks is all NULL.
         """
-        self._require(table, required.split())
         kinds = {name: name in reals.split() for name in f"{required} {optional}".split()}
         positions = self._positions(table) if self.has(table) else {}
+        try:
+            self._require(table, required.split())
+        except MissingColumn as error:
+            if table not in (self.extras or ()):
+                raise
+            self.health.count("tables not read", 1, str(error))
+            positions = {}
         present = {name: real for name, real in kinds.items() if name.lower() in positions}
         yield {name: np.empty(0, np.float64 if real else np.int64) for name, real in kinds.items()}, 1
         for columns, done in self._batches(table, present) if present else ():
@@ -103,14 +116,14 @@ class Database:
             for name in required.split():
                 whole &= ~np.isnan(columns[name]) if kinds[name] else columns[name] != NULL
             skipped = len(whole) - int(whole.sum())
-            self.health.count("unreadable rows skipped", skipped, f"table {table} of {self.path.name}")
+            self.count("unreadable rows skipped", skipped, table)
             yield select(columns, whole), done
 
     def _bounded(self, values: Array, table: str) -> Array:
         """No size, rate or count is past 64 bits, and sums of those that claim to be would overflow."""
         if not (past := np.abs(values) > _LARGEST_REAL).any():
             return values
-        self.health.count("numbers out of range left blank", int(past.sum()), f"table {table} of {self.path.name}")
+        self.count("numbers out of range left blank", int(past.sum()), table)
         return np.where(past, np.nan, values)
 
     def read_device(self, table: str, required: str, optional: str = "", reals: str = "") -> Columns:
@@ -127,8 +140,8 @@ class Database:
         if not self.alone:
             return np.asarray(mine)
         if self.device is not None:
-            detail = f"table {table} of {self.path.name}; shown with device {self.device}"
-            self.health.count("rows of an unlisted device", len(mine) - int(mine.sum()), detail)
+            others = len(mine) - int(mine.sum())
+            self.count("rows of an unlisted device", others, table, f"; shown with device {self.device}")
         return np.ones(len(devices), bool)
 
     @contextlib.contextmanager
@@ -205,9 +218,11 @@ def _gather(batches: Iterator[Batch]) -> Columns:
 
 
 @contextlib.contextmanager
-def open_database(job: Job, health: Health, context: Context) -> Iterator[Database]:
+def open_database(
+    job: Job, health: Health, context: Context, extras: Collection[str] | None = None
+) -> Iterator[Database]:
     with settled(job.files[0], context.scratch) as file:
-        database = Database(job.files[0], file, health, job.options["device"], job.options["alone"])
+        database = Database(job.files[0], file, health, job.options["device"], job.options["alone"], extras)
         if not database.has("STRING_IDS"):
             raise InputError(f"{database.path} is not a profiler's database: it has no table STRING_IDS")
         yield database

@@ -1,30 +1,27 @@
 """What each family of lanes contributes to the timeline."""
 
+import enum
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
-import pyarrow as pa
 
 from npu_insight.arrays.arrow import to_arrow, to_numpy
 from npu_insight.arrays.types import Codes, Ints, Keys, Mask
 from npu_insight.parsers.profiler_db.columns import Columns
 from npu_insight.parsers.profiler_db.database import Database
 from npu_insight.storage.tables.timeline import Layer
+from npu_insight.storage.timeline.args import row_numbers
 from npu_insight.storage.timeline.drafts import NewLane
 
 
-@dataclass
-class Args:
-    """The arguments of some events, as `ArgsWriter` takes them."""
+class ArgsOf(enum.IntEnum):
+    """The first block of each kind of arguments. They are stored by a job of their own, a row for each event."""
 
-    table: pa.Table | list[bytes]
-    rows: Ints | slice = field(default_factory=lambda: slice(None))
-    """The events that have them."""
-    quoted: Sequence[str] = ()
-    aside: Sequence[str] = ()
-    places: Codes | slice = field(default_factory=lambda: slice(None))
-    """For each of those events, its row of `table`."""
+    CALLS, CANN, MARKS, KERNELS, TASKS, OPERATORS, PLANES, CCU, DPU = range(0, 9 << 20, 1 << 20)
+
+    def numbers(self, count: int) -> Ints:
+        return row_numbers(self, count)
 
 
 @dataclass
@@ -40,7 +37,8 @@ class Events:
     """A code of the database's strings, or of `names` if there are any."""
     connection: Ints | None = None
     """The id that ties a slice to its cause or effect."""
-    args: list[Args] = field(default_factory=list)
+    args: Ints | None = None
+    """Numbers that `ArgsOf` gave."""
     names: Sequence[str] = ()
     is_operator: Mask | None = None
     """For a framework's events, which of them are its operators."""

@@ -7,7 +7,6 @@ import numpy as np
 
 from npu_insight.arrays.types import Codes, Ints
 from npu_insight.parsers.profiler_db.events import Events
-from npu_insight.storage.timeline.args import ArgsWriter
 from npu_insight.storage.timeline.arrange import Arranged, arrange
 from npu_insight.storage.timeline.drafts import NewLane, NewSlices, flatten
 from npu_insight.storage.timeline.writer import Bound
@@ -23,22 +22,12 @@ class Family:
         self.lanes = events.lanes
         self.names = events.names or strings
         category = None if events.is_operator is None else events.is_operator.astype(np.int32)
-        self.slices, self._order = arrange(NewSlices(events.lane, events.start, events.end, events.name, category))
-        self.connection = np.empty(0, np.int64) if events.connection is None else events.connection[self._order]
-        self._args = events.args
+        slices = NewSlices(events.lane, events.start, events.end, events.name, category, args=events.args)
+        self.slices, order = arrange(slices)
+        self.connection = np.empty(0, np.int64) if events.connection is None else events.connection[order]
         self._bounds = np.searchsorted(self.slices.lane, np.arange(len(self.lanes) + 1, dtype=np.int32))
         self._lane_numbers = np.zeros(len(self.lanes), np.int32)
         self._shifts = np.zeros(len(self.lanes), np.int64)
-
-    def write_args(self, writer: ArgsWriter) -> None:
-        numbers = np.full(len(self._order), -1)
-        while self._args:
-            args = self._args.pop()
-            if isinstance(args.table, list):
-                numbers[args.rows] = writer.add_texts(args.table)
-            else:
-                numbers[args.rows] = writer.add_table(args.table, args.quoted, args.aside)[args.places]
-        self.slices.args[:] = numbers[self._order]
 
     def place(self, lane: int, number: int, first_slice: int) -> int:
         """Say where the store holds a lane and its slices. Gives the number of the slice after them."""

@@ -28,7 +28,7 @@ class _Facts:
     host: str = ""
     cards: list[tuple[str, int | None]] = field(default_factory=list)
     """The rank and the device of each card."""
-    parts: list[Part] = field(default_factory=lambda: [Part.TIMELINE])
+    parts: list[Part] = field(default_factory=lambda: [Part.TIMELINE, Part.ARGS])
     memory_tables: int = 0
 
 
@@ -68,7 +68,10 @@ def _profiles(path: Path, facts: _Facts) -> list[FoundProfile]:
             path=path.parent,
             handle=path,
             rank_id=f"{facts.host} {rank}".lstrip(),
-            jobs=tuple(Job(f"{_PACKAGE}.{part}:parse", (part,), files, options) for part in facts.parts),
+            jobs=tuple(
+                Job(f"{_PACKAGE}.{part}:parse", (part,), files, options, deferred=part == Part.ARGS)
+                for part in facts.parts
+            ),
             name=rank,
             host=facts.host,
             device_id="" if unnamed else str(device),
@@ -96,7 +99,7 @@ def _facts(path: Path) -> _Facts:
         elif len(devices) > 1 and ranks:
             devices = {device for device in devices if device in dict(ranks) or _has_tasks(connection, device)}
         filled = {name for names in _TABLES.values() for name in names if rows(name, "1", "LIMIT 1")}
-    parts = [Part.TIMELINE, *(part for part, names in _TABLES.items() if names & filled)]
+    parts = [Part.TIMELINE, *(part for part, names in _TABLES.items() if names & filled), Part.ARGS]
     memory_tables = sum(bool(names & filled) for names in _MEMORY_SOURCES)
     return _Facts(f"{hosts[0][0]}_0" if hosts else "", _cards(devices, dict(ranks)), parts, memory_tables)
 

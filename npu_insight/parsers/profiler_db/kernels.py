@@ -9,23 +9,19 @@ from npu_insight.parsers.base import Context, Job
 from npu_insight.parsers.profiler_db.columns import Columns, nullable, select
 from npu_insight.parsers.profiler_db.database import Database, open_database
 from npu_insight.parsers.profiler_db.pages import NULL
-from npu_insight.parsers.profiler_db.tasks import TENSORS, read_compute, read_metrics, read_operators, read_tasks
-from npu_insight.storage.health import Health
+from npu_insight.parsers.profiler_db.tasks import TENSORS, read_metrics, read_work
 from npu_insight.storage.tables.kernels import KERNELS, TENSOR_COLUMNS
 from npu_insight.storage.writer import StoreWriter
 
 _TEXTS = {"name": "name", "type": "opType", "core": "taskType", "state": "opState", "hf32": "hf32Eligible"}
 _TEXTS |= dict(zip(TENSOR_COLUMNS, TENSORS, strict=True))
+_BLOCKS = ("blockNum", "blockDim", "mixBlockNum", "mixBlockDim")
 _IDS = {"model_id": "modelId", "stream_id": "streamId", "task_id": "taskId", "context_id": "contextId"}
 
 
 def parse(job: Job, out: StoreWriter, context: Context) -> None:
-    # What these tables lose is counted by the timeline's parser, which reads them too.
-    with open_database(job, Health(), context) as database:
-        tasks = read_tasks(database)
-        operators = read_operators(database, tasks)
-        tasks = select(tasks, database.is_mine(tasks["deviceId"], "TASK"))
-        rows, info = read_compute(database, tasks)
+    with open_database(job, out.health, context, extras=()) as database:
+        tasks, rows, info, operators = read_work(database, [*_TEXTS.values(), *_BLOCKS])
         tasks = select(tasks, rows)
         start, end = (np.concatenate([tasks[time], operators[time]]) for time in ("startNs", "endNs"))
         parts = [_compute(database, tasks, info), _communication(database, operators)]

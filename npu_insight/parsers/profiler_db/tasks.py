@@ -1,4 +1,7 @@
-"""A device's tasks and communication operators, which both the timeline and the kernel table are made from."""
+"""A device's tasks and communication operators, which the timeline and the kernel table are made from."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -27,22 +30,36 @@ def link(keys: Ints, wanted: Ints) -> Ints:
     return lookup(keys, wanted) if len(known) == len(keys) else take(known, lookup(keys[known], wanted), -1)
 
 
-def read_tasks(database: Database) -> Columns:
-    """The tasks of every device."""
+class Work(NamedTuple):
+    """What ran on one card's device."""
+
+    tasks: Columns
+    compute: Ints
+    """Which of the tasks are operators."""
+    info: Columns
+    """The description of each of those."""
+    operators: Columns
+    """The communication operators."""
+
+    @property
+    def others(self) -> Ints:
+        """Which of the tasks are not operators."""
+        return np.delete(np.arange(len(self.tasks["startNs"])), self.compute)
+
+
+def read_work(database: Database, described: Iterable[str] = ()) -> Work:
+    """`described` names further columns of `info`. A replayed graph has many tasks for one description."""
     optional = "deviceId connectionId taskType contextId taskId modelId globalTaskId"
-    return database.read_spans("TASK", "streamId", optional)
-
-
-def read_compute(database: Database, tasks: Columns) -> tuple[Ints, Columns]:
-    """Which tasks are operators, and the description of each. A replayed graph has many tasks for one description."""
-    optional = "taskType opType attrInfo opState hf32Eligible blockNum blockDim mixBlockNum mixBlockDim gridDim"
-    info = database.read("COMPUTE_TASK_INFO", "globalTaskId name", " ".join([optional, *TENSORS]))
+    tasks = database.read_spans("TASK", "streamId", optional)
+    operators = _read_operators(database, tasks)
+    tasks = select(tasks, database.is_mine(tasks.pop("deviceId"), "TASK"))
+    info = database.read("COMPUTE_TASK_INFO", "globalTaskId name", " ".join(described))
     found = link(info["globalTaskId"], tasks["globalTaskId"])
-    rows = np.flatnonzero(found >= 0)
-    return rows, select(info, found[rows])
+    compute = np.flatnonzero(found >= 0)
+    return Work(tasks, compute, select(info, found[compute]), operators)
 
 
-def read_operators(database: Database, all_tasks: Columns) -> Columns:
+def _read_operators(database: Database, all_tasks: Columns) -> Columns:
     """This device's communication operators, each with its first task's id. Old exports name the device only there."""
     optional = "connectionId groupName opId relay retry dataType algType count opType deviceId"
     operators = database.read_spans("COMMUNICATION_OP", "opName", optional)

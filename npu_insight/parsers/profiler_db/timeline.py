@@ -9,14 +9,12 @@ import numpy as np
 from npu_insight.arrays.arrow import to_coded
 from npu_insight.parsers.base import Context, Job
 from npu_insight.parsers.profiler_db import communication, coprocessors, device, host
-from npu_insight.parsers.profiler_db.columns import select
 from npu_insight.parsers.profiler_db.counters import counter_lanes
 from npu_insight.parsers.profiler_db.database import Database, MissingColumn, open_database
 from npu_insight.parsers.profiler_db.events import Events
 from npu_insight.parsers.profiler_db.family import Assembly, Family
 from npu_insight.parsers.profiler_db.flows import arrows
-from npu_insight.parsers.profiler_db.tasks import read_compute, read_operators, read_tasks
-from npu_insight.storage.timeline.args import ArgsWriter
+from npu_insight.parsers.profiler_db.tasks import read_work
 from npu_insight.storage.timeline.drafts import NewLane
 from npu_insight.storage.timeline.traits import DATABASE_TRAITS, TRAITS_KEY
 from npu_insight.storage.timeline.writer import TimelineWriter
@@ -43,11 +41,9 @@ def parse(job: Job, out: StoreWriter, context: Context) -> None:
             out.cover(*session)
         reading = [threads.submit(_read, database, name) for name in ("framework", "device", *_SMALLER)]
         counters = threads.submit(counter_lanes, database)
-        args, families = ArgsWriter(out), {}
+        families: dict[str, Family] = {}
         for done, future in enumerate(as_completed(reading), 1):
-            for name, family in future.result().items():
-                family.write_args(args)
-                families[name] = family
+            families |= future.result()
             context.progress(0.7 * done / len(reading))
         tree = _tree(families) + counters.result()
         assembly = Assembly([families[name] for name in sorted(families)], tree)
@@ -75,16 +71,12 @@ def _read(database: Database, name: str) -> dict[str, Family]:
 
 
 def _read_device(database: Database) -> dict[str, Events]:
-    tasks = read_tasks(database)
-    operators = read_operators(database, tasks)
-    tasks = select(tasks, database.is_mine(tasks["deviceId"], "TASK"))
-    compute, info = read_compute(database, tasks)
-    groups = communication.Groups(database)
+    work = read_work(database)
     return {
-        "streams": device.streams(database, tasks, compute, info),
-        "operators": communication.operator_events(database, groups, operators),
-        "planes": communication.plane_events(database, groups, tasks),
-        "overlap": device.overlap_analysis(database, tasks, compute, operators),
+        "streams": device.streams(database, work),
+        "operators": communication.operator_events(database, work.operators),
+        "planes": communication.plane_events(database, work.tasks),
+        "overlap": device.overlap_analysis(database, work),
     }
 
 

@@ -84,7 +84,7 @@ class Host:
     """The host's lanes of one card."""
 
     def __init__(self, card: Card, timeline: Timeline) -> None:
-        self._timeline = timeline
+        self._card, self._timeline = card, timeline
         self._framework = threads(card, timeline, Layer.FRAMEWORK)
         self._cann = threads(card, timeline, Layer.CANN)
         self._stacks = threads(card, timeline, Layer.PYTHON_STACK)
@@ -140,7 +140,7 @@ class Host:
 
     async def _line(self, calls: Slices) -> str:
         """The innermost frame of the user's own code, in the stack that was recorded with a call."""
-        stacks = (str(fields.get("call stack", "")) for fields in await arguments(self._timeline, calls))
+        stacks = (str(fields.get("call stack", "")) for fields in await arguments(self._card, calls))
         frames = (frame.strip() for stack in stacks for frame in stack.split(";"))
         return next((frame for frame in frames if re.search(_FRAME, frame) and not re.search(_LIBRARY, frame)), "")
 

@@ -16,8 +16,7 @@ from npu_insight.storage.store import Store
 from npu_insight.storage.writer import StoreWriter
 
 BLOCK_SHIFT = 32
-_TABLE_ROWS = 1 << 14
-_TEXT_ROWS = 1 << 11
+_BLOCK_ROWS = 1 << 14
 _SMALL_DICTIONARY_BYTES = 1 << 15
 _TEXTS, _TABLE = b"J", b"A"
 _ROLES = b"roles"
@@ -38,12 +37,19 @@ def pack_texts(joined: bytes) -> bytes:
     return _TEXTS + pack(joined)
 
 
-class ArgsWriter:
-    """Stores arguments, and gives the numbers by which slices refer to them. A store has one."""
+def row_numbers(first_block: int, count: int) -> Ints:
+    """The numbers that `ArgsWriter` gives to the rows of one table, or one list of texts, from this block on."""
+    blocks = first_block + np.arange(-(-count // _BLOCK_ROWS))
+    numbers: Ints = np.add.outer(blocks << BLOCK_SHIFT, np.arange(min(_BLOCK_ROWS, count)))
+    return numbers.ravel()[:count]
 
-    def __init__(self, out: StoreWriter) -> None:
+
+class ArgsWriter:
+    """Stores arguments, and gives the numbers by which slices refer to them."""
+
+    def __init__(self, out: StoreWriter, first_block: int = 0) -> None:
         self._out = out
-        self.blocks = 0
+        self.blocks = first_block
 
     def add_block(self, block: bytes) -> int:
         """Store a packed block, and give the number of its first row."""
@@ -53,18 +59,18 @@ class ArgsWriter:
 
     def add_texts(self, texts: Sequence[bytes]) -> Ints:
         """JSON texts. Their numbers are shown as strings, exactly as written."""
-        parts = (texts[first : first + _TEXT_ROWS] for first in range(0, len(texts), _TEXT_ROWS))
-        return _numbers([self.add_block(pack_texts(b"\0".join(part))) for part in parts], _TEXT_ROWS, len(texts))
+        numbers = row_numbers(self.blocks, len(texts))
+        for first in range(0, len(texts), _BLOCK_ROWS):
+            self.add_block(pack_texts(b"\0".join(texts[first : first + _BLOCK_ROWS])))
+        return numbers
 
     def add_table(self, rows: pa.Table, quoted: Collection[str] = (), aside: Collection[str] = ()) -> Ints:
         """A row becomes an object without its nulls. Numbers in the `quoted` columns are shown as strings."""
+        numbers = row_numbers(self.blocks, len(rows))
         rows = rows.replace_schema_metadata({_ROLES: orjson.dumps([list(quoted), list(aside)])})
-        parts = (_trim_dictionaries(rows.slice(first, _TABLE_ROWS)) for first in range(0, len(rows), _TABLE_ROWS))
-        return _numbers([self.add_block(_TABLE + pack_table(part)) for part in parts], _TABLE_ROWS, len(rows))
-
-
-def _numbers(firsts: list[int], block_rows: int, count: int) -> Ints:
-    return np.add.outer(np.array(firsts, np.int64), np.arange(min(block_rows, count))).ravel()[:count]
+        for first in range(0, len(rows), _BLOCK_ROWS):
+            self.add_block(_TABLE + pack_table(_trim_dictionaries(rows.slice(first, _BLOCK_ROWS))))
+        return numbers
 
 
 def _trim_dictionaries(rows: pa.Table) -> pa.Table:
@@ -82,21 +88,27 @@ def _key(block: int) -> str:
     return f"args/{block}"
 
 
+def has_block(store: Store, block: int) -> bool:
+    """A report goes on without a store of arguments that failed to load."""
+    return store.has(_key(block))
+
+
 async def read_args(store: Store, numbers: Sequence[int] | Ints, *, shown: bool = True) -> list[Args]:
     """What these values of the slices' `args` column stand for. A trace's are left as written unless `shown`."""
     wanted: dict[int, list[int]] = {}
-    for number in {int(number) for number in numbers if number >= 0}:
+    for number in set(map(int, numbers)):
         wanted.setdefault(number >> BLOCK_SHIFT, []).append(number)
+    wanted = {block: group for block, group in wanted.items() if has_block(store, block)}
     blocks = await store.blobs([_key(block) for block in wanted])
 
     def decode() -> list[Args]:
-        found = {-1: Args("", {})}
+        found: dict[int, Args] = {}
         for block, group in zip(blocks, wanted.values(), strict=True):
             rows = [number % (1 << BLOCK_SHIFT) for number in group]
             found.update(zip(group, decode_args(block, rows, respell=shown), strict=True))
-        return [found[int(number)] for number in numbers]
+        return [found.get(int(number), Args("", {})) for number in numbers]
 
-    return await compute(len(blocks) * _TABLE_ROWS + len(numbers) * 100, decode)
+    return await compute(len(blocks) * _BLOCK_ROWS + len(numbers) * 100, decode)
 
 
 async def read_block(store: Store, block: int) -> bytes | pa.Table:

@@ -14,7 +14,6 @@ from npu_insight.compute import compute
 from npu_insight.storage.store import Store
 from npu_insight.storage.table import Table
 from npu_insight.storage.tables.timeline import COUNTERS, FLOW_CATEGORIES, FLOWS, LANES, NAMES, RUNS, SLICES, Layer
-from npu_insight.storage.timeline.args import Args, read_args
 from npu_insight.storage.timeline.indexes import BUSY, BUSY_KEY, NAME_RUNS
 from npu_insight.storage.timeline.slices import Ends, Flows, Lane, Samples, Slices
 from npu_insight.storage.timeline.traits import TRAITS_KEY, Traits
@@ -197,13 +196,8 @@ class Timeline:
         running: Array = starts.searchsorted(times, "right") - ends.searchsorted(times)
         return running
 
-    async def args(self, ids: Array, *, shown: bool = True) -> list[Args]:
-        """The arguments of the slices with these ids."""
-        (numbers,) = await self.columns(["args"], ids)
-        return await read_args(self.store, numbers, shown=shown)
-
     async def positions(self, ids: Array) -> Array:
-        """Numbers that order these slices as the input lists them."""
+        """Where the arguments of these slices are. The numbers also order the slices as the input lists them."""
         return (await self.columns(["args"], ids))[0]
 
     async def flow_categories(self) -> dict[str, tuple[int, int]]:
