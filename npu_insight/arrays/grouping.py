@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from npu_insight.arrays.arrow import to_arrow, to_numpy
 from npu_insight.arrays.texts import sort_keys
-from npu_insight.arrays.types import Array, Ints, Keys, Mask, Rows
+from npu_insight.arrays.types import Array, Codes, Ints, Keys, Mask, Rows
 
 
 def run_bounds(values: Array) -> Ints:
@@ -82,8 +83,31 @@ def group_codes(columns: Sequence[Any]) -> tuple[Rows, int]:
 
 
 def _dense(keys: Array) -> tuple[Rows, int]:
-    if len(keys) and keys.dtype.kind == "i" and keys.min() >= 0 and keys.max() <= 4 * len(keys):
-        numbers = np.cumsum(np.bincount(keys) > 0)
-        return (numbers - 1)[keys], int(numbers[-1])
-    distinct, codes = np.unique(keys, return_inverse=True)
-    return codes, len(distinct)
+    if keys.dtype.kind == "i" and (found := _distinct_in_table(keys)):
+        return found[1].astype(np.intp), len(found[0])
+    values, codes = np.unique(keys, return_inverse=True)
+    return codes, len(values)
+
+
+def distinct(keys: Keys) -> tuple[Ints, Codes]:
+    """The distinct keys in ascending order, and each key's place among them. It is quick where they are few."""
+    if found := _distinct_in_table(keys):
+        return found
+    coded = to_arrow(keys).dictionary_encode()
+    values = to_numpy(coded.dictionary)
+    order = np.argsort(values)
+    return values[order], np.argsort(order).astype(np.int32).take(to_numpy(coded.indices))
+
+
+def _distinct_in_table(keys: Keys) -> tuple[Ints, Codes] | None:
+    """None unless the keys lie close together."""
+    low, high = (int(keys.min()), int(keys.max())) if len(keys) else (0, 0)
+    if high - low > 4 * len(keys):
+        return None
+    if low == high:
+        return keys[:1].astype(np.int64), np.zeros(len(keys), np.int32)
+    places, seen = np.subtract(keys, low, dtype=np.int64), np.zeros(high - low + 1, bool)
+    seen[places] = True
+    present, codes = np.flatnonzero(seen), np.empty(len(seen), np.int32)
+    codes[present] = np.arange(len(present))
+    return present + low, codes.take(places)

@@ -33,5 +33,5 @@ def pack_table(rows: pa.Table) -> bytes:
     return bytes(sink.getvalue())
 
 
-def unpack_table(packed: bytes) -> pa.Table:
+def unpack_table(packed: bytes | memoryview) -> pa.Table:
     return pa.ipc.open_stream(packed, options=_READING).read_all()

@@ -13,10 +13,12 @@ import aiosqlite
 import msgspec
 import pyarrow as pa
 
+from npu_insight.arrays.arrow import one_piece
 from npu_insight.arrays.types import Array
 from npu_insight.compute import BYTES_PER_ROW, compute
 from npu_insight.errors import InputError, RequestError, StorageError
-from npu_insight.storage.format import chunk_key, unpack, unpack_table
+from npu_insight.storage.columns import unpack_array, unpack_column
+from npu_insight.storage.format import chunk_key, unpack
 from npu_insight.storage.health import Health
 from npu_insight.storage.manifest import MANIFEST_ID, Manifest, immutable_uri
 from npu_insight.storage.memo import Memo
@@ -108,7 +110,7 @@ class Store:
         if missing := [key for key, chunk in found.items() if chunk is None]:
             packed = await self.blobs(missing)
             work = sum(map(len, packed)) // BYTES_PER_ROW
-            chunks = await compute(work, lambda: [unpack_table(data).column(0).to_numpy() for data in packed])
+            chunks = await compute(work, lambda: list(map(unpack_array, packed)))
             for key, chunk in zip(missing, chunks, strict=True):
                 self._memo.put((self, key), chunk)
                 found[key] = chunk
@@ -159,4 +161,4 @@ class Store:
 def _join(packed: list[bytes], chunks: int) -> list[pa.ChunkedArray]:
     """One column from each run of `chunks` packed chunks."""
     runs = (packed[first : first + chunks] for first in range(0, len(packed), chunks))
-    return [pa.concat_tables(map(unpack_table, run)).combine_chunks().column(0) for run in runs]
+    return [pa.chunked_array([one_piece(pa.chunked_array(map(unpack_column, run)))]) for run in runs]

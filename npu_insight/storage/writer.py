@@ -10,7 +10,8 @@ from pathlib import Path
 import msgspec
 import pyarrow as pa
 
-from npu_insight.storage.format import CREATE, chunk_key, pack, pack_table
+from npu_insight.storage.columns import pack_column
+from npu_insight.storage.format import CREATE, chunk_key, pack
 from npu_insight.storage.manifest import MANIFEST_ID, Layout, Manifest
 from npu_insight.storage.table import Table
 from npu_insight.text import encodable
@@ -48,7 +49,7 @@ class StoreWriter:
         self._pending[table] = left.combine_chunks() if left.column(0).num_chunks > _MAX_PIECES else left
 
     def append_packed(self, table: Table, columns: Sequence[bytes]) -> None:
-        """Add one whole chunk that a worker packed: `pack_table` of each declared column, in order."""
+        """Add one whole chunk that a worker packed: `pack_column` of each declared column, in order."""
         if len(self._pending.get(table, ())):
             raise ValueError(f"rows of {table.name} are waiting for their chunk to fill")
         layout = self._manifest.tables.setdefault(table.name, Layout(table.schema.names))
@@ -98,7 +99,7 @@ class StoreWriter:
         layout = self._manifest.tables[table.name]
         for column in layout.columns:
             key = chunk_key(table.name, column, layout.chunks)
-            self._packing.append((key, self._packer.submit(pack_table, rows.select([column]))))
+            self._packing.append((key, self._packer.submit(pack_column, rows[column])))
         layout.chunks += 1
         layout.rows += len(rows)
         self._put_packed(leave=_PACKING_COLUMNS)

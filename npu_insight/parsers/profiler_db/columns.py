@@ -5,7 +5,8 @@ from collections.abc import Callable
 import numpy as np
 import pyarrow as pa
 
-from npu_insight.arrays.arrow import to_arrow, to_numpy, to_texts, with_nulls
+from npu_insight.arrays.arrow import to_arrow, to_texts, with_nulls
+from npu_insight.arrays.grouping import distinct
 from npu_insight.arrays.types import Array, Codes, Ints, Mask
 from npu_insight.parsers.profiler_db.pages import NULL
 
@@ -60,5 +61,5 @@ class Dictionary:
         return np.array([predicate(self.texts[code]) for code in codes], bool).take(places)
 
     def _distinct(self, ids: Ints) -> tuple[list[int], Codes]:
-        coded, unknown = to_arrow(ids).dictionary_encode(), len(self._codes)
-        return [self._codes.get(number, unknown) for number in coded.dictionary.to_pylist()], to_numpy(coded.indices)
+        (numbers, places), unknown = distinct(ids), len(self._codes)
+        return [self._codes.get(number, unknown) for number in numbers.tolist()], places

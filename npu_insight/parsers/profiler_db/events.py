@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from npu_insight.arrays.arrow import to_arrow, to_numpy
+from npu_insight.arrays.grouping import distinct
 from npu_insight.arrays.types import Codes, Ints, Keys, Mask
 from npu_insight.parsers.profiler_db.columns import Columns
 from npu_insight.parsers.profiler_db.database import Database
@@ -66,19 +66,13 @@ def split_lanes(*keys: Keys) -> tuple[list[tuple[int, ...]], Codes]:
     """The distinct combinations of keys in ascending order, and each row's place among them."""
     found: list[tuple[int, ...]] = [()]
     lane = np.zeros(len(keys[0]), np.int32)
-    for key in keys:  # there are few lanes, so hashing beats sorting
-        values, codes = _distinct(key)
-        pairs: Sequence[int] = range(len(values))
+    for key in keys:
+        values, codes = distinct(key)
+        pairs, width = np.arange(len(values)), len(values)
         if len(found) > 1:
-            pairs, codes = _distinct(lane.astype(np.int64) * len(values) + codes)
-        found, lane = [(*found[pair // len(values)], values[pair % len(values)]) for pair in pairs], codes
+            pairs, codes = distinct(lane.astype(np.int64) * width + codes)
+        found, lane = [(*found[pair // width], int(values[pair % width])) for pair in pairs.tolist()], codes
     return found, lane
-
-
-def _distinct(key: Keys) -> tuple[list[int], Codes]:
-    coded = to_arrow(key).dictionary_encode()
-    values = to_numpy(coded.dictionary)
-    return sorted(values.tolist()), np.argsort(np.argsort(values)).astype(np.int32).take(to_numpy(coded.indices))
 
 
 def spans(rows: Columns) -> tuple[Ints, Ints]:

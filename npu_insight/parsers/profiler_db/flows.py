@@ -57,13 +57,13 @@ def arrows(database: Database, families: dict[str, Family]) -> Iterator[Arrows]:
     first = calls.firsts()
     is_later = first != np.arange(len(first))
     launchers = calls.take(np.flatnonzero((np.bincount(first)[first] == 1) & ~enqueues))
-    yield _arrows("HostToDevice", Points.of(families["cann"]), device)
-    yield _arrows("MsTx", Points.of(families["marks"]), device)
-    yield _arrows("async_npu", launchers, device)
+    hosts = {"HostToDevice": Points.of(families["cann"]), "MsTx": Points.of(families["marks"]), "async_npu": launchers}
+    for category, sources in hosts.items():
+        yield _arrows(category, sources, lookup(sources.connection, device.points.connection), device)
+    always = np.ones(len(first), bool)
     for category, is_queued in (("async_task_queue", True), ("fwdbwd", False)):
-        later = calls.take(np.flatnonzero(is_later & (enqueues[first] == is_queued)))
-        always = np.ones(len(later.connection), bool)
-        yield _arrows(category, calls, Targets(later, always, always))
+        source = np.where(is_later & (enqueues[first] == is_queued), first, -1)
+        yield _arrows(category, calls, source, Targets(calls, always, always))
 
 
 def _framework_calls(database: Database, family: Family) -> tuple[Points, Mask]:
@@ -86,8 +86,8 @@ def _device_work(tasks: Points, operators: Points) -> Targets:
     return Targets(Points(np.append(tasks.connection, operators.connection), ends), in_category, in_details)
 
 
-def _arrows(category: str, sources: Points, targets: Targets) -> Arrows:
-    source = lookup(sources.connection, targets.points.connection)
+def _arrows(category: str, sources: Points, source: Ints, targets: Targets) -> Arrows:
+    """`source` is each target's place among the sources, or -1."""
     rows = np.flatnonzero(source >= 0)
     rows = rows[np.argsort(source[rows], kind="stable")]
     ids, ends = targets.points.take(rows)

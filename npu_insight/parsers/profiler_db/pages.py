@@ -7,6 +7,7 @@ plain row of numbers raises `NotPlain`, and is left to SQLite to read or to call
 
 import itertools
 from collections.abc import Iterator
+from dataclasses import dataclass
 from io import FileIO
 
 import numpy as np
@@ -14,7 +15,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from npu_insight.arrays.grouping import spread
-from npu_insight.arrays.types import Bytes, Floats, Ints
+from npu_insight.arrays.types import Array, Bytes, Floats, Ints
 
 NULL = np.iinfo(np.int64).min
 """Stands for SQL's NULL in an array of integers."""
@@ -25,6 +26,7 @@ ROWID = -1
 _INTERIOR, _LEAF = 5, 13
 _BATCH_BYTES = 1 << 20
 _SLACK = 512  # lets a wide read at the end of the last page stay inside the buffer
+_WORD = 8
 _REAL, _ONE, _FIRST_TEXT = 7, 9, 13
 _SIZES = np.array([0, 1, 2, 3, 4, 6, 8, 8, 0, 0, 0, 0, *((n - 12) // 2 for n in range(12, 256))])
 _SHIFTS = np.clip(64 - 8 * _SIZES, 0, 63)
@@ -56,51 +58,81 @@ def _varints(data: Bytes, at: Ints) -> tuple[Ints, Ints]:
     raise NotPlain
 
 
+def _after_varints(data: Bytes, at: Ints) -> Ints:
+    """The offsets just after the variable-length integers at the given offsets."""
+    for step in range(8):
+        going = data[step:].take(at) > 0x7F
+        if not going.all():
+            return _varints(data, at + step)[1] if going.any() else at + (step + 1)
+    raise NotPlain
+
+
+@dataclass
+class _Stretch:
+    """Neighbouring cells that lie at the same distance from `at` in every row. Fetching them all costs as much as
+    fetching one."""
+
+    data: Bytes
+    at: Ints
+    size: int = 0
+    _fetched: Bytes | None = None
+
+    def view(self, offset: int, dtype: str) -> NDArray[np.generic]:
+        if self._fetched is None:
+            self._fetched = _unaligned(self.data, f"V{self.size + _WORD}")[self.at].view(np.uint8)
+        return np.ndarray((len(self.at),), dtype, self._fetched, offset, (self.size + _WORD,))
+
+
 class Rows:
-    """The rows on a run of leaf pages."""
+    """The one or more rows on a run of leaf pages."""
 
     def __init__(self, data: Bytes, cells: Ints, width: int, longest: int) -> None:
-        length, at = _varints(data, cells)
+        length, self._rowids_at = _varints(data, cells)
         self._data = data
-        self._rowids, record = _varints(data, at)
+        record = _after_varints(data, self._rowids_at)
         header = data.take(record)
-        if length.max(initial=0) > longest or header.max(initial=0) > min(width + 1, 0x7F):
+        if length.max() > longest or header.max() > min(width + 1, 0x7F):
             raise NotPlain
-        shortest = header.min(initial=0xFF)
-        self._columns: list[tuple[Bytes, range, Ints]] = []
-        at = record + header
+        shortest = header.min()
+        self._columns: list[tuple[Bytes, range, _Stretch, int]] = []
+        stretch = _Stretch(data, record + header)
         for position in range(1, width + 1):
             types = data[position:].take(record)
             if position >= shortest:  # rows written before the column was added
                 types[header <= position] = 0
-            low, high = int(types.min(initial=0xFF)), int(types.max(initial=0))
-            if high > 0x7F:
+            kinds = range(int(types.min()), int(types.max()) + 1)
+            if kinds[-1] > 0x7F:
                 raise NotPlain
-            self._columns.append((types, range(low, high + 1), at))
-            at = at + (_SIZES[low] if low == high else _SIZES.take(types))
-        if not np.array_equal(at, record + length):
+            self._columns.append((types, kinds, stretch, stretch.size))
+            if len(sizes := set(_SIZES[kinds].tolist())) == 1:
+                stretch.size += sizes.pop()
+            else:
+                stretch = _Stretch(data, stretch.at + (_SIZES + stretch.size).take(types))
+        if not np.array_equal(stretch.at + stretch.size, record + length):
             raise NotPlain
 
     def column(self, position: int, real: bool) -> Ints | Floats:
         if position == ROWID:
-            return self._rowids
-        types, kinds, at = self._columns[position]
-        words = _unaligned(self._data, ">i8")[at].astype(np.int64)
-        values = words >> (_SHIFTS[kinds[0]] if len(kinds) == 1 else _SHIFTS.take(types))
-        result: Ints | Floats = values.astype(np.float64) if real else values
+            return _varints(self._data, self._rowids_at)[0]
+        types, kinds, stretch, offset = self._columns[position]
+        result: Array = np.empty(len(types), np.float64 if real else np.int64)
+        if kinds[0] < _REAL and kinds[-1] > 0:
+            words = stretch.view(offset, ">i8").astype(np.int64)
+            words >>= _SHIFTS[kinds[0]] if len(kinds) == 1 else _SHIFTS.take(types)
+            result = words.astype(np.float64) if real else words
         for kind in (kind for kind in kinds if not 0 < kind < _REAL):
-            rows = np.flatnonzero(types == kind)
-            if not len(rows):
+            rows = np.flatnonzero(types == kind) if len(kinds) > 1 else slice(None)
+            if isinstance(rows, np.ndarray) and not len(rows):
                 continue
             if kind == 0:
                 result[rows] = np.nan if real else NULL
             elif kind == _REAL:
                 with np.errstate(invalid="ignore"):
-                    result[rows] = words[rows].view(np.float64)
+                    result[rows] = stretch.view(offset, ">f8").astype(np.float64)[rows]
             elif kind <= _ONE:
                 result[rows] = kind == _ONE
             else:
-                result[rows] = self._digits(kind, at[rows])
+                result[rows] = self._digits(kind, stretch.at[rows] + offset)
         return result
 
     def _digits(self, kind: int, at: Ints) -> Ints:
@@ -134,7 +166,8 @@ class Pages:
             leaves, done = self._leaves(root), 0
             for data, starts in self._batches(leaves, _LEAF):
                 done += len(starts)
-                yield Rows(data, self._cells(data, starts, 8)[0], width, self._longest), done / len(leaves)
+                if len(cells := self._cells(data, starts, 8)[0]):
+                    yield Rows(data, cells, width, self._longest), done / len(leaves)
         except IndexError as error:
             raise NotPlain from error
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 from npu_insight.arrays.arrow import to_table
 from npu_insight.arrays.grouping import run_bounds
 from npu_insight.arrays.types import Codes, Ints
-from npu_insight.storage.format import pack_table
+from npu_insight.storage.columns import pack_column
 from npu_insight.storage.tables.timeline import SLICES
 from npu_insight.storage.timeline.arrange import Arranged
 from npu_insight.storage.timeline.indexes import Index, index_lanes
@@ -48,7 +48,7 @@ def pack_lanes(slices: Arranged, first_row: int) -> Packed:
     head, tail = (cuts[0], cuts[-1]) if len(cuts) else (count, count)
     return Packed(
         Arranged._make(column[:head] for column in slices),
-        [[pack_table(chunk.select([name])) for name in chunk.column_names] for chunk in chunks],
+        [list(map(pack_column, chunk.columns)) for chunk in chunks],
         Arranged._make(column[tail:] for column in slices),
         Runs(slices.lane[first], first + first_row, np.diff(bounds), slices.start[first], end),
         np.maximum.reduceat(slices.depth, first) + 1,
