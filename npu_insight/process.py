@@ -5,6 +5,8 @@ import ctypes
 import os
 import sys
 
+_M_ARENA_MAX = -8
+"""From glibc's `malloc.h`."""
 _OPEN_FILES = (65_536, 10_240)
 """macOS may refuse more than the second, though it reports no hard limit."""
 
@@ -22,6 +24,10 @@ def keep_lean() -> None:
     """Call before numpy, pyarrow and websockets load."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("WEBSOCKETS_MAX_LINE_LENGTH", "65536")  # a browser sends the cookies of all of localhost
+    if sys.platform == "linux" and (tune := getattr(ctypes.CDLL(None), "mallopt", None)):
+        # With one heap, what a thread or Arrow frees serves the next array. New pages cost more than filling them.
+        tune(_M_ARENA_MAX, 1)
+        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     sys.meta_path.insert(0, _WithoutPandas())
     if sys.platform != "win32":
         import resource

@@ -61,7 +61,7 @@ def operator_events(database: Database, operators: Columns) -> Events:
     keys, lane = split_lanes(operators["groupName"])
     lanes = [groups.lane(group, number) for number, (group,) in enumerate(keys)]
     names = database.strings.codes(operators["opName"])
-    return Events(lanes, lane, *spans(operators), names, operators["connectionId"], ArgsOf.OPERATORS.numbers(len(lane)))
+    return Events(lanes, lane, *spans(operators), names, operators["connectionId"], ArgsOf.OPERATORS.numbers)
 
 
 def read_planes(database: Database, tasks: Columns, optional: str, reals: str = "") -> tuple[Ints, Columns]:
@@ -81,7 +81,7 @@ def plane_events(database: Database, tasks: Columns) -> Events:
         each.summarised = False
     start, end = (times[rows] for times in spans(tasks))
     names = database.strings.codes(info["taskType"])
-    return Events(lanes, lane, start, end, names, args=ArgsOf.PLANES.numbers(len(lane)))
+    return Events(lanes, lane, start, end, names, args=ArgsOf.PLANES.numbers)
 
 
 def interleave(groups: list[NewLane], planes: list[NewLane]) -> list[NewLane]:

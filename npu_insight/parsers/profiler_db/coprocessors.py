@@ -30,7 +30,7 @@ def ccu_tasks(database: Database) -> Events:
     rows = _read_ccu(database)
     keys, lane = split_lanes(rows["deviceId"])
     lanes = [device_lane(database, CCU, Layer.OTHER, device, "communication") for (device,) in keys]
-    return Events(lanes, lane, *spans(rows), database.strings.codes(rows["name"]), args=ArgsOf.CCU.numbers(len(lane)))
+    return Events(lanes, lane, *spans(rows), database.strings.codes(rows["name"]), args=ArgsOf.CCU.numbers)
 
 
 def ccu_args(database: Database) -> list[bytes]:
@@ -58,7 +58,7 @@ def dpu_tasks(database: Database) -> Events:
         )
         for dpu, stream in keys
     ]
-    return Events(lanes, lane, *spans(rows), database.strings.codes(rows["opName"]), args=ArgsOf.DPU.numbers(len(lane)))
+    return Events(lanes, lane, *spans(rows), database.strings.codes(rows["opName"]), args=ArgsOf.DPU.numbers)
 
 
 def dpu_args(database: Database) -> list[bytes]:

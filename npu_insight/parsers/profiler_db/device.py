@@ -38,8 +38,8 @@ def streams(database: Database, work: Work) -> Events:
 
     args = np.empty(len(lane), np.int64)
     for kind, rows in ((ArgsOf.KERNELS, compute), (ArgsOf.TASKS, work.others)):
-        args[rows] = kind.numbers(len(rows))
-    return Events(lanes, lane, *spans(tasks), database.strings.codes(names), tasks["connectionId"], args)
+        args[rows] = kind.numbers(np.arange(len(rows)))
+    return Events(lanes, lane, *spans(tasks), database.strings.codes(names), tasks["connectionId"], args.take)
 
 
 def overlap_analysis(database: Database, work: Work) -> Events:

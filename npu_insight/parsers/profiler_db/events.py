@@ -1,7 +1,7 @@
 """What each family of lanes contributes to the timeline."""
 
 import enum
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,8 +20,8 @@ class ArgsOf(enum.IntEnum):
 
     CALLS, CANN, MARKS, KERNELS, TASKS, OPERATORS, PLANES, CCU, DPU = range(0, 9 << 20, 1 << 20)
 
-    def numbers(self, count: int) -> Ints:
-        return row_numbers(self, count)
+    def numbers(self, rows: Ints) -> Ints:
+        return row_numbers(self.value, rows)
 
 
 @dataclass
@@ -37,8 +37,8 @@ class Events:
     """A code of the database's strings, or of `names` if there are any."""
     connection: Ints | None = None
     """The id that ties a slice to its cause or effect."""
-    args: Ints | None = None
-    """Numbers that `ArgsOf` gave."""
+    args: Callable[[Ints], Ints] | None = None
+    """From rows of these events to the numbers of their arguments."""
     names: Sequence[str] = ()
     is_operator: Mask | None = None
     """For a framework's events, which of them are its operators."""

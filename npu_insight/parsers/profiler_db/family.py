@@ -1,33 +1,42 @@
 """The slices of one table, sorted, on their way into the store."""
 
-import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from npu_insight.arrays.types import Codes, Ints
 from npu_insight.parsers.profiler_db.events import Events
-from npu_insight.storage.timeline.arrange import Arranged, arrange
-from npu_insight.storage.timeline.drafts import NewLane, NewSlices, flatten
+from npu_insight.storage.timeline.arrange import Arranged, lane_depths, lane_order
+from npu_insight.storage.timeline.drafts import NewLane, flatten
+from npu_insight.storage.timeline.packing import Packed, pack_lanes
 from npu_insight.storage.timeline.writer import Bound
 
 _FIRST_NAMES = ("", "cpu_op")
 """A slice's category is one of these: whether it is a framework's operator."""
+_STRETCH_ROWS = 1 << 16
+"""Neighbouring lanes are packed together up to this many slices."""
 
 
 class Family:
-    """Each family is sorted alone, so that several can be at once; `place` then fits them together."""
+    """Each family is sorted alone, so that several can be at once; `place` then fits them together.
+
+    The events are sorted in place, a column at a time. All else that the store holds is made for a stretch at a time.
+    """
 
     def __init__(self, events: Events, strings: Sequence[str]) -> None:
-        self.lanes = events.lanes
+        self.events = events
         self.names = events.names or strings
-        category = None if events.is_operator is None else events.is_operator.astype(np.int32)
-        slices = NewSlices(events.lane, events.start, events.end, events.name, category, args=events.args)
-        self.slices, order = arrange(slices)
-        self.connection = np.empty(0, np.int64) if events.connection is None else events.connection[order]
-        self._bounds = np.searchsorted(self.slices.lane, np.arange(len(self.lanes) + 1, dtype=np.int32))
-        self._lane_numbers = np.zeros(len(self.lanes), np.int32)
-        self._shifts = np.zeros(len(self.lanes), np.int64)
+        order, events.start, _ = lane_order(events.lane, events.start)
+        for column in ("lane", "end", "name", "connection", "is_operator"):
+            if (values := getattr(events, column)) is not None:
+                setattr(events, column, values.take(order))
+        self.connection = np.empty(0, np.int64) if events.connection is None else events.connection
+        np.maximum(events.start, events.end, out=events.end)
+        self._order = order.astype(np.min_scalar_type(len(order)))
+        self._bounds = np.searchsorted(events.lane, np.arange(len(events.lanes) + 1, dtype=np.int32))
+        self._lane_numbers = np.zeros(len(events.lanes), np.int32)
+        self._shifts = np.zeros(len(events.lanes), np.int64)
 
     def place(self, lane: int, number: int, first_slice: int) -> int:
         """Say where the store holds a lane and its slices. Gives the number of the slice after them."""
@@ -36,42 +45,67 @@ class Family:
 
     def stored(self, rows: Ints) -> Bound:
         """Where the store holds these slices."""
-        lane = self.slices.lane[rows]
-        return Bound(self._lane_numbers[lane], self.slices.start[rows], rows + self._shifts[lane])
+        lane = self.events.lane[rows]
+        return Bound(self._lane_numbers.take(lane), self.events.start[rows], rows + self._shifts.take(lane))
 
-    def stretch(self, first_lane: int, last_lane: int, name_codes: Codes) -> Arranged:
-        """The slices of some neighbouring lanes, as the store holds them."""
-        rows = slice(self._bounds[first_lane], self._bounds[last_lane + 1])
-        part = Arranged._make(column[rows] for column in self.slices)
-        return part._replace(lane=self._lane_numbers.take(part.lane), name=name_codes.take(part.name))
+    def pack(self, lanes: range, name_codes: Codes) -> Packed:
+        """Some neighbouring lanes, as the store holds them."""
+        events, bounds = self.events, self._bounds[lanes.start : lanes.stop + 1]
+        rows, count = slice(bounds[0], bounds[-1]), bounds[-1] - bounds[0]
+        start, end, none = events.start[rows], events.end[rows], np.zeros(count, np.int32)
+        depth = lane_depths(start, end, bounds - bounds[0])
+        slices = Arranged(
+            self._lane_numbers[lanes].repeat(np.diff(bounds)),
+            start,
+            end - start,
+            depth,
+            name_codes.take(events.name[rows]),
+            none if events.is_operator is None else events.is_operator[rows].astype(np.int32),
+            none,
+            events.args(self._order[rows].astype(np.int64)) if events.args else np.full(count, -1),
+        )
+        return pack_lanes(slices, int(self._shifts[lanes.start] + bounds[0]))
+
+
+class Stretch(NamedTuple):
+    """Lanes that are neighbours in their family and in the store."""
+
+    family: Family
+    lanes: range
+    slices: int
 
 
 class Assembly:
     """Families, placed as their lanes lie in a tree."""
 
     def __init__(self, families: Sequence[Family], tree: Sequence[NewLane]) -> None:
-        owners = {id(lane): (family, own) for family in families for own, lane in enumerate(family.lanes)}
-        self._lanes: list[tuple[Family, int]] = []
+        owners = {id(lane): (family, own) for family in families for own, lane in enumerate(family.events.lanes)}
+        self.stretches: list[Stretch] = []
+        """All slices, in the store's order."""
         first_slice = 0
         for number, (lane, _) in enumerate(flatten(tree)):
             if id(lane) in owners:
                 family, own = owners[id(lane)]
-                first_slice = family.place(own, number, first_slice)
-                self._lanes.append((family, own))
+                count = family.place(own, number, first_slice) - first_slice
+                self._add_lane(family, own, count)
+                first_slice += count
         self.names = {name: code for code, name in enumerate(_FIRST_NAMES)}
         self._codes = {family: self._add_names(family) for family in families}
 
-    def stretches(self) -> Iterator[Arranged]:
-        """All slices, in the store's order."""
-        runs = itertools.groupby(enumerate(self._lanes), key=lambda item: (item[1][0], item[1][1] - item[0]))
-        for (family, _), run in runs:
-            lanes = [own for _, (_, own) in run]
-            yield family.stretch(lanes[0], lanes[-1], self._codes[family])
+    def pack(self, stretch: Stretch) -> Packed:
+        return stretch.family.pack(stretch.lanes, self._codes[stretch.family])
+
+    def _add_lane(self, family: Family, lane: int, count: int) -> None:
+        last = self.stretches[-1] if self.stretches else None
+        if last and last.family is family and last.lanes.stop == lane and last.slices + count <= _STRETCH_ROWS:
+            self.stretches[-1] = Stretch(family, range(last.lanes.start, lane + 1), last.slices + count)
+        elif count:
+            self.stretches.append(Stretch(family, range(lane, lane + 1), count))
 
     def _add_names(self, family: Family) -> Codes:
         """Only the strings that name a slice go into the store's dictionary."""
         codes = np.zeros(len(family.names), np.int32)
-        codes[family.slices.name] = 1
+        codes[family.events.name] = 1
         used = np.flatnonzero(codes)
         codes[used] = [self.names.setdefault(family.names[code], len(self.names)) for code in used.tolist()]
         return codes

@@ -45,7 +45,7 @@ def framework_calls(database: Database) -> Events:
     rows = read_calls(database, "type connectionId", reduce)
     lanes = [_python_lane(thread) if is_python else _framework_lane(thread) for thread, is_python in threads]
     lanes += [_framework_lane(thread) for thread, _ in threads if (thread, 0) not in threads]
-    args = ArgsOf.CALLS.numbers(len(rows["lane"]))
+    args = ArgsOf.CALLS.numbers
     return Events(
         lanes, rows["lane"], *spans(rows), rows["name"], rows["connectionId"], args, is_operator=rows["is_operator"]
     )
@@ -57,7 +57,7 @@ def cann_calls(database: Database) -> Events:
     keys, lane = split_lanes(rows["globalTid"], -rows["type"])
     lanes = [_lane(thread, -level, levels.text(-level) or str(-level), _CANN, Layer.CANN) for thread, level in keys]
     names = database.strings.codes(rows["name"])
-    return Events(lanes, lane, *spans(rows), names, rows["connectionId"], ArgsOf.CANN.numbers(len(lane)))
+    return Events(lanes, lane, *spans(rows), names, rows["connectionId"], ArgsOf.CANN.numbers)
 
 
 def system_calls(database: Database) -> Events:
@@ -84,7 +84,7 @@ def marks(database: Database) -> Events:
         for thread, domain in keys
     ]
     names = database.strings.codes(rows["message"])
-    return Events(lanes, lane, *spans(rows), names, rows["connectionId"], ArgsOf.MARKS.numbers(len(lane)))
+    return Events(lanes, lane, *spans(rows), names, rows["connectionId"], ArgsOf.MARKS.numbers)
 
 
 def host_tree(lanes: Iterable[NewLane]) -> list[NewLane]:

@@ -49,8 +49,8 @@ def parse(job: Job, out: StoreWriter, context: Context) -> None:
         assembly = Assembly([families[name] for name in sorted(families)], tree)
         flows = threads.submit(lambda: list(arrows(database, families)))
         writer = TimelineWriter(out, tree)
-        for slices in assembly.stretches():
-            writer.add_slices(slices)
+        for packed in threads.map(assembly.pack, assembly.stretches):
+            writer.add_packed(packed)
         for category, source, target, columns in flows.result():
             if len(source.time):
                 writer.add_flows(
@@ -81,7 +81,7 @@ def _read_device(database: Database) -> dict[str, Events]:
 
 
 def _tree(families: dict[str, Family]) -> list[NewLane]:
-    lanes = {name: family.lanes for name, family in families.items()}
+    lanes = {name: family.events.lanes for name, family in families.items()}
     dpus = [list(own) for _, own in itertools.groupby(lanes["dpu"], key=lambda lane: lane.process_id)]
     processes = [
         *((own[0].process_id, own) for own in dpus),

@@ -37,11 +37,9 @@ def pack_texts(joined: bytes) -> bytes:
     return _TEXTS + pack(joined)
 
 
-def row_numbers(first_block: int, count: int) -> Ints:
-    """The numbers that `ArgsWriter` gives to the rows of one table, or one list of texts, from this block on."""
-    blocks = first_block + np.arange(-(-count // _BLOCK_ROWS))
-    numbers: Ints = np.add.outer(blocks << BLOCK_SHIFT, np.arange(min(_BLOCK_ROWS, count)))
-    return numbers.ravel()[:count]
+def row_numbers(first_block: int, rows: Ints) -> Ints:
+    """The numbers that `ArgsWriter` gives to these rows of a table, or of texts, stored from this block on."""
+    return (rows // _BLOCK_ROWS + first_block) << BLOCK_SHIFT | rows & _BLOCK_ROWS - 1
 
 
 class ArgsWriter:
@@ -59,14 +57,14 @@ class ArgsWriter:
 
     def add_texts(self, texts: Sequence[bytes]) -> Ints:
         """JSON texts. Their numbers are shown as strings, exactly as written."""
-        numbers = row_numbers(self.blocks, len(texts))
+        numbers = row_numbers(self.blocks, np.arange(len(texts)))
         for first in range(0, len(texts), _BLOCK_ROWS):
             self.add_block(pack_texts(b"\0".join(texts[first : first + _BLOCK_ROWS])))
         return numbers
 
     def add_table(self, rows: pa.Table, quoted: Collection[str] = (), aside: Collection[str] = ()) -> Ints:
         """A row becomes an object without its nulls. Numbers in the `quoted` columns are shown as strings."""
-        numbers = row_numbers(self.blocks, len(rows))
+        numbers = row_numbers(self.blocks, np.arange(len(rows)))
         rows = rows.replace_schema_metadata({_ROLES: orjson.dumps([list(quoted), list(aside)])})
         for first in range(0, len(rows), _BLOCK_ROWS):
             self.add_block(_TABLE + pack_table(_trim_dictionaries(rows.slice(first, _BLOCK_ROWS))))

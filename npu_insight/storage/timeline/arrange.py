@@ -1,6 +1,7 @@
 """Putting slices in their stored order, with their depths. This is pure, so that it can run in any process."""
 
 import itertools
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -39,28 +40,42 @@ class Arranged(NamedTuple):
         return rows
 
 
+def lane_order(lane: Codes, start: Ints) -> tuple[Ints, Ints, Ints]:
+    """The stable order by lane and start, the starts in that order, and the `run_bounds` of the lanes."""
+    order = order_by_code(lane)
+    start, bounds = start[order], run_bounds(lane[order])
+    for rows in _stretches(bounds):
+        if (start[rows][1:] < start[rows][:-1]).any():
+            by_time = np.argsort(start[rows], kind="stable")
+            start[rows], order[rows] = start[rows][by_time], order[rows][by_time]
+    return order, start, bounds
+
+
+def lane_depths(start: Ints, end: Ints, bounds: Ints, group: Ints | None = None) -> Codes:
+    """The depths of sorted slices, whose lanes have these `run_bounds`."""
+    depth = np.empty(len(start), np.int32)
+    for rows in _stretches(bounds):
+        depth[rows] = assign_depths(start[rows], end[rows], None if group is None else group[rows])
+    return depth
+
+
 def arrange(slices: NewSlices, group: Ints | None = None, instructions: bool = False) -> tuple[Arranged, Ints]:
     """Sort slices whose `lane` is a lane's number. Also gives, for each sorted row, the row that it was.
 
     Slices that start together keep their order, unless they are a simulator's `instructions`.
     """
-    order = order_by_code(slices.lane)
-    lane, start = slices.lane[order], slices.start[order]
-    bounds = run_bounds(lane)
-    stretches = [slice(low, high) for low, high in itertools.pairwise(bounds.tolist())]
-    for rows in stretches:
-        if (start[rows][1:] < start[rows][:-1]).any():
-            by_time = np.argsort(start[rows], kind="stable")
-            start[rows], order[rows] = start[rows][by_time], order[rows][by_time]
+    order, start, bounds = lane_order(slices.lane, slices.start)
     if instructions:
         order = order[order_ties(start, bounds)]
     end = np.maximum(slices.end[order], start)
-    depth = np.empty(len(order), np.int32)
-    for rows in stretches:
-        depth[rows] = assign_depths(start[rows], end[rows], None if group is None else group[order[rows]])
-    name, category, color = (
+    depth = lane_depths(start, end, bounds, None if group is None else group[order])
+    lane, name, category, color = (
         np.zeros(len(order), np.int32) if codes is None else codes[order]
-        for codes in (slices.name, slices.category, slices.color)
+        for codes in (slices.lane, slices.name, slices.category, slices.color)
     )
     args = np.full(len(order), -1) if slices.args is None else slices.args[order]
     return Arranged(lane, start, end - start, depth, name, category, color, args), order
+
+
+def _stretches(bounds: Ints) -> Iterator[slice]:
+    return itertools.starmap(slice, itertools.pairwise(bounds.tolist()))

@@ -47,9 +47,9 @@ def pack_lanes(slices: Arranged, first_row: int) -> Packed:
     chunks = [table.slice(cut, size) for cut in cuts[:-1].tolist()]
     head, tail = (cuts[0], cuts[-1]) if len(cuts) else (count, count)
     return Packed(
-        Arranged._make(column[:head] for column in slices),
+        Arranged._make(column[:head].copy() for column in slices),
         [list(map(pack_column, chunk.columns)) for chunk in chunks],
-        Arranged._make(column[tail:] for column in slices),
+        Arranged._make(column[tail:].copy() for column in slices),
         Runs(slices.lane[first], first + first_row, np.diff(bounds), slices.start[first], end),
         np.maximum.reduceat(slices.depth, first) + 1,
         index_lanes(slices.lane, slices.start, slices.duration, slices.name, first_row),
