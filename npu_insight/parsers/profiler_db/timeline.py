@@ -47,16 +47,15 @@ def parse(job: Job, out: StoreWriter, context: Context) -> None:
             context.progress(0.7 * done / len(reading))
         tree = _tree(families) + counters.result()
         assembly = Assembly([families[name] for name in sorted(families)], tree)
-        flows = threads.submit(lambda: list(arrows(database, families)))
         writer = TimelineWriter(out, tree)
-        for packed in threads.map(assembly.pack, assembly.stretches):
+        packing = threads.map(assembly.pack, assembly.stretches)
+        flows = threads.submit(lambda: list(arrows(database, families)))
+        for packed in packing:
             writer.add_packed(packed)
+        writer.finish(list(assembly.names))
         for category, source, target, columns in flows.result():
-            if len(source.time):
-                writer.add_flows(
-                    category, source, target, name=to_coded(np.zeros(len(source.time), np.int32), [""]), **columns
-                )
-    writer.finish(list(assembly.names))
+            if count := len(source.time):
+                writer.add_flows(category, source, target, name=to_coded(np.zeros(count, np.int32), [""]), **columns)
     out.put_document(TRAITS_KEY, DATABASE_TRAITS)
 
 

@@ -25,7 +25,7 @@ class Bound(NamedTuple):
 
 
 class TimelineWriter:
-    """Takes slices in order of lane and flows in order of category, and then must be finished."""
+    """Takes slices in order of lane, and then must be finished. Flows come in order of category, before or after."""
 
     def __init__(self, out: StoreWriter, lanes: Sequence[NewLane]) -> None:
         self._out = out
@@ -37,7 +37,7 @@ class TimelineWriter:
         self._slices = np.zeros(len(self._lanes), np.int64)
         self._depths = np.zeros(len(self._lanes), np.int32)
         self._indexed: list[Index] = []
-        self._flows: dict[str, int] = {}
+        self._flows = 0
 
     def add_slices(self, slices: Arranged) -> None:
         """Add whole lanes, which come after those added before."""
@@ -59,7 +59,9 @@ class TimelineWriter:
 
     def add_flows(self, category: str, source: Bound, target: Bound, **columns: Array | pa.Array) -> None:
         """Add all flows of a category, which comes after those added before, with further columns of `FLOWS`."""
-        self._flows[category] = len(source.time)
+        first, count = np.array([[self._flows], [len(source.time)]], np.int64)
+        self._out.append(FLOW_CATEGORIES, to_table(category=to_texts([category]), first_flow=first, flows=count))
+        self._flows += len(source.time)
         rows = to_table(
             category=to_coded(np.zeros(len(source.time), np.int32), [category]),
             **{f"from_{name}": column for name, column in source._asdict().items()},
@@ -73,9 +75,6 @@ class TimelineWriter:
     def finish(self, names: Sequence[str]) -> None:
         """Write the counters, the lanes and the names, of which the first must be empty."""
         self._out.append(NAMES, to_table(text=to_texts(names)))
-        flows = np.array(list(self._flows.values()), np.int64)
-        categories = to_texts(list(self._flows))
-        self._out.append(FLOW_CATEGORIES, to_table(category=categories, first_flow=flows.cumsum() - flows, flows=flows))
         rows, first_slice, first_value = [], 0, 0
         for number, (lane, parent) in enumerate(self._lanes):
             slices = int(self._slices[number])
