@@ -68,7 +68,7 @@ def _table(table: Table) -> str:
 def _tables() -> str:
     parts = ["# Tables", _NOTICE, _TABLES]
     for part, title in _PARTS.items():
-        parts += [f"## {title}", *(_table(table) for table in USER_TABLES.values() if table.part == part)]
+        parts += [f"## {title}", *(_table(table) for table in USER_TABLES.values() if table.part.home == part)]
     return "\n\n".join(parts) + "\n"
 
 

@@ -39,7 +39,7 @@ class Card:
     async def store(self, part: Part) -> Store:
         """The store that holds this part; an empty one if the profile has no such data."""
         self.start()
-        load = self.load(part)
+        load = self.load(part) or self.load(part.home)
         return await load.store() if load else self._nothing
 
     async def table(self, table: Table, columns: Sequence[str] | None = None) -> pa.Table:

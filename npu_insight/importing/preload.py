@@ -5,7 +5,13 @@ import importlib
 import pyarrow as pa
 
 _PARSERS = ("trace", "csv_tables", "operator_bin.parse", "raw.parser")
-_DATABASE_PARSERS = ("profiler_db.timeline", "profiler_db.kernels", "profiler_db.memory", "profiler_db.args")
+_DATABASE_PARSERS = (
+    "profiler_db.timeline",
+    "profiler_db.kernels",
+    "profiler_db.memory",
+    "profiler_db.flows",
+    "profiler_db.arguments",
+)
 
 for _name in ("filelock", "npu_insight.importing.build"):
     importlib.import_module(_name)

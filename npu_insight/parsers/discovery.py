@@ -148,7 +148,7 @@ class _Walk:
 
 def _fullness(name: str, profiles: list[FoundProfile]) -> tuple[int, ...]:
     """A kernel profile holds its trace too. A raw capture only may hold every part, so an export's timeline wins."""
-    parts = {part for profile in profiles for job in profile.jobs for part in job.parts} - {Part.ARGS}
+    parts = {part.home for profile in profiles for job in profile.jobs for part in job.parts}
     readable = not all(profile.damage for profile in profiles)
     amounts = (0, 0) if name == "raw capture" else (len(parts), max(profile.memory_tables for profile in profiles))
     return readable, Part.OPERATOR in parts, Part.TIMELINE in parts, *amounts

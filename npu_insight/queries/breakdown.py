@@ -21,6 +21,7 @@ from npu_insight.arrays.types import Array
 from npu_insight.compute import compute
 from npu_insight.importing.card import Card
 from npu_insight.queries.events import arrows, kernels_touching, threads, timeline_of, touching
+from npu_insight.queries.kernels import measured_kernels
 from npu_insight.storage.table import Part
 from npu_insight.storage.tables.kernels import KERNELS
 from npu_insight.storage.tables.timeline import Layer
@@ -55,11 +56,11 @@ async def classified_kernels(card: Card, window: Window = ALWAYS) -> Classified:
     timeline, store = await timeline_of(card), await card.store(Part.KERNELS)
 
     async def classify() -> Classified:
-        kernels = await store.table(KERNELS)
+        kernels = await measured_kernels(card)
         kernels = kernels.select(["name", "type", "start", "duration", *metric_columns(kernels.column_names)])
         lanes = threads(card, timeline, Layer.FRAMEWORK)
         calls = touching(await timeline.matching(matrix_calls(timeline.texts), lanes), window)
-        launches, passes = await arrows(timeline, "async_npu"), await arrows(timeline, "fwdbwd")
+        launches, passes = await arrows(card, "async_npu"), await arrows(card, "fwdbwd")
         return await compute(8 * len(kernels), lambda: _classify(timeline, kernels, calls, launches, passes, window))
 
     return await timeline.store.memo((classified_kernels, store, window), classify)

@@ -12,10 +12,10 @@ from npu_insight.arrays.texts import matches, sort_keys
 from npu_insight.arrays.types import Array
 from npu_insight.compute import compute
 from npu_insight.importing.card import Card
-from npu_insight.storage.store import Store
 from npu_insight.storage.table import Part
 from npu_insight.storage.tables.timeline import Layer
 from npu_insight.storage.timeline.args import Args, read_args
+from npu_insight.storage.timeline.flows import read_flows
 from npu_insight.storage.timeline.indexes import NAME_RUNS
 from npu_insight.storage.timeline.reader import Timeline
 from npu_insight.storage.timeline.slices import Lane, Slices
@@ -68,14 +68,9 @@ def kernels_touching(kernels: pa.Table, window: Window) -> Array:
     return window.touches(start, start + sort_keys(kernels["duration"]))
 
 
-async def arrows(timeline: Timeline, category: str) -> Links:
-    source, target, *_ = await timeline.flows(category)
+async def arrows(card: Card, category: str) -> Links:
+    source, target, *_ = await read_flows(await card.store(Part.FLOWS), category)
     return Links(source.slice, source.time, target.slice, target.time)
-
-
-async def args_store(card: Card) -> Store:
-    """The store that holds the arguments of the card's slices."""
-    return await card.store(Part.ARGS if card.profile.provides(Part.ARGS) else Part.TIMELINE)
 
 
 async def args_of(card: Card, slices: Slices, *, shown: bool = True) -> list[Args]:
@@ -83,7 +78,7 @@ async def args_of(card: Card, slices: Slices, *, shown: bool = True) -> list[Arg
     if not len(slices):
         return []
     numbers = await (await timeline_of(card)).positions(slices.id)
-    return await read_args(await args_store(card), numbers, shown=shown)
+    return await read_args(await card.store(Part.ARGS), numbers, shown=shown)
 
 
 async def arguments(card: Card, slices: Slices) -> list[dict[str, Any]]:

@@ -13,7 +13,7 @@ from npu_insight.arrays.types import Rows
 from npu_insight.compute import compute
 from npu_insight.importing.card import Card
 from npu_insight.storage.table import Part
-from npu_insight.storage.tables.kernels import COMMUNICATION_CORES, KERNELS, TENSOR_COLUMNS
+from npu_insight.storage.tables.kernels import COMMUNICATION_CORES, KERNELS, METRICS, TENSOR_COLUMNS
 
 NOT_AVAILABLE = "N/A"
 
@@ -23,6 +23,15 @@ class ListedKernels(NamedTuple):
 
     table: pa.Table
     cores: list[str]
+
+
+async def measured_kernels(card: Card) -> pa.Table:
+    """The whole table of kernels, with the PMU metrics wherever they are stored."""
+    kernels = await card.table(KERNELS)
+    if not len(kernels):
+        return kernels
+    metrics = await card.table(METRICS)
+    return pa.Table.from_arrays([*kernels.columns, *metrics.columns], [*kernels.column_names, *metrics.column_names])
 
 
 async def listed_kernels(card: Card, columns: tuple[str, ...]) -> ListedKernels:

@@ -62,7 +62,7 @@ class _Tracer:
 
     async def _arrows(self, category: str, pattern: str, layer: Layer) -> Links:
         """The flows that reach the window; or, tracing from the host, that leave its slices of such a name."""
-        found = await arrows(self._timeline, category)
+        found = await arrows(self._card, category)
         if self._timeline.traits.launches_from_host:
             return found.leaving(await self._named(pattern, layer))
         found = found.ending_in(self._window)

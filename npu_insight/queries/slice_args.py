@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from npu_insight.arrays.arrow import to_arrow, to_table, to_texts
 from npu_insight.arrays.grouping import run_bounds
 from npu_insight.importing.card import Card
-from npu_insight.queries.events import args_store
+from npu_insight.storage.table import Part
 from npu_insight.storage.tables.timeline import SLICES
 from npu_insight.storage.timeline.args import BLOCK_SHIFT, has_block, read_block
 
@@ -19,7 +19,7 @@ _NOTHING, _OPEN, _CLOSE = to_texts(["", "{", "}"])
 
 async def all_args(card: Card) -> pa.Table:
     """`id` and `args` of each slice that has arguments, in the order of storage."""
-    store = await args_store(card)
+    store = await card.store(Part.ARGS)
     (numbers,) = await (await card.store(SLICES.part)).arrays(SLICES, "args")
     ids = np.argsort(numbers, kind="stable")[np.count_nonzero(numbers < 0) :]
     blocks, rows = np.divmod(numbers[ids], 1 << BLOCK_SHIFT)

@@ -12,12 +12,12 @@ from npu_insight.compute import compute
 from npu_insight.errors import RequestError
 from npu_insight.importing.card import Card
 from npu_insight.queries.events import timeline_of
+from npu_insight.queries.kernels import measured_kernels
 from npu_insight.queries.slice_args import all_args
-from npu_insight.storage.store import Store
 from npu_insight.storage.table import Column, Part, Table
 from npu_insight.storage.tables import all_tables
 from npu_insight.storage.tables import timeline as stored
-from npu_insight.storage.tables.kernels import LABEL
+from npu_insight.storage.tables.kernels import KERNELS, LABEL
 from npu_insight.storage.timeline.reader import Timeline
 from npu_insight.storage.timeline.slices import Lane
 
@@ -61,13 +61,13 @@ SLICES = Table(
 )
 SLICE_ARGS = Table(
     "slice_args",
-    Part.TIMELINE,
+    Part.ARGS,
     "The arguments of the slices that have any.",
     (Column("id", pa.int64(), "The slice."), Column("args", pa.string(), "A JSON object.")),
 )
 FLOWS = Table(
     "flows",
-    Part.TIMELINE,
+    Part.FLOWS,
     stored.FLOWS.doc,
     tuple(column for column in stored.FLOWS.columns if not column.name.startswith("in_")),
 )
@@ -150,7 +150,10 @@ _DERIVED: dict[Table, tuple[Table, Callable[[Card], Awaitable[pa.Table]]]] = {
 
 USER_TABLES = {
     table.name: table
-    for table in (*(each for each in all_tables().values() if each.public and each.part != Part.TIMELINE), *_DERIVED)
+    for table in (
+        *(each for each in all_tables().values() if each.public and each.part.home != Part.TIMELINE),
+        *_DERIVED,
+    )
 }
 
 
@@ -162,28 +165,28 @@ def declared(name: str) -> Table:
 
 def parts_behind(table: Table) -> tuple[Part, ...]:
     """What must be imported to read one of `USER_TABLES`."""
-    return (table.part, Part.ARGS) if table is SLICE_ARGS else (table.part,)
+    return table.part, Part.METRICS if table is KERNELS else table.part.home
 
 
 async def table_names(card: Card) -> list[str]:
     """The tables in which this card has rows."""
-    return [name for name, table in USER_TABLES.items() if _has_rows(await card.store(table.part), table)]
+    return [name for name, table in USER_TABLES.items() if await _has_rows(card, table)]
 
 
 async def user_table(card: Card, name: str) -> pa.Table:
     """One of `USER_TABLES`. It has no rows if it was never collected."""
     table = declared(name)
-    store = await card.store(table.part)
     if table not in _DERIVED:
-        rows = await store.table(table)
+        rows = await (measured_kernels(card) if table is KERNELS else card.table(table))
         if table.part == Part.OPERATOR or "device_id" not in rows.column_names:
             return rows
         own = on_device(rows["device_id"], card.profile.device_id)
         return rows if own.all() else await compute(len(rows), lambda: rows.filter(to_arrow(own)))
-    if not _has_rows(store, table):
+    if not await _has_rows(card, table):
         return table.schema.empty_table()
     return table.conform(await _DERIVED[table][1](card))
 
 
-def _has_rows(store: Store, table: Table) -> bool:
-    return store.rows(_DERIVED[table][0] if table in _DERIVED else table) > 0
+async def _has_rows(card: Card, table: Table) -> bool:
+    source = _DERIVED[table][0] if table in _DERIVED else table
+    return (await card.store(source.part)).rows(source) > 0

@@ -11,6 +11,7 @@ from typing import TypeVar
 
 import aiosqlite
 import msgspec
+import numpy as np
 import pyarrow as pa
 
 from npu_insight.arrays.arrow import one_piece
@@ -115,6 +116,16 @@ class Store:
                 self._memo.put((self, key), chunk)
                 found[key] = chunk
         return [[found[key] for key in row] for row in keys]  # type: ignore[misc]
+
+    async def between(self, table: Table, columns: Sequence[str], first: int, stop: int) -> list[Array]:
+        """Columns from row `first` up to row `stop`. Only their chunks are read."""
+        if first >= stop:
+            return [np.empty(0, np.int64) for _ in columns]
+        size = table.chunk_rows
+        indexes = range(first // size, (stop - 1) // size + 1)
+        cuts = [slice(max(0, first - index * size), stop - index * size) for index in indexes]
+        found = await self.chunks(table, columns, indexes)
+        return [np.concatenate([chunk[cut] for chunk, cut in zip(each, cuts, strict=True)]) for each in found]
 
     async def document(self, key: str, kind: type[T]) -> T | None:
         """What `StoreWriter.put_document` stored, or None if it was never collected."""

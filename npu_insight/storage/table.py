@@ -14,8 +14,14 @@ class Part(enum.StrEnum):
     TIMELINE = "timeline"
     KERNELS = "kernels"
     MEMORY = "memory"
-    ARGS = "args"
-    """The arguments of the timeline's slices, where the timeline's own store does not hold them."""
+    FLOWS = "flows"
+    ARGS = "arguments"
+    METRICS = "metrics"
+
+    @property
+    def home(self) -> "Part":
+        """Flows, slices' arguments and kernels' metrics lie in this part's store, unless a job is named for them."""
+        return {Part.FLOWS: Part.TIMELINE, Part.ARGS: Part.TIMELINE, Part.METRICS: Part.KERNELS}.get(self, self)
 
 
 @dataclass(frozen=True)

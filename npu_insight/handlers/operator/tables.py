@@ -17,7 +17,7 @@ from npu_insight.importing.card import Card
 from npu_insight.importing.workspace import Workspace
 from npu_insight.protocol.types.compared import wire_names
 from npu_insight.protocol.types.operator import Group, Level, OperatorRow, metric_header
-from npu_insight.queries.kernels import operator_rows, operator_totals
+from npu_insight.queries.kernels import measured_kernels, operator_rows, operator_totals
 from npu_insight.storage.table import Part
 from npu_insight.storage.tables.kernels import KERNELS, METRIC_TEXTS
 
@@ -130,7 +130,7 @@ async def operator_sheet(workspace: Workspace, card: Card, group: Group) -> Oper
     if store.has(METRIC_TEXTS):
         table, metrics = await store.table(KERNELS, _OPERATOR_FIELDS), await store.table(METRIC_TEXTS)
     else:
-        table = await store.table(KERNELS)
+        table = await measured_kernels(card)
         metrics = table.drop_columns(KERNELS.schema.names)
     metrics = metrics.rename_columns([metric_header(name) for name in metrics.column_names])
     metrics = metrics.select(np.unique(metrics.column_names, return_index=True)[1].tolist())

@@ -113,11 +113,11 @@ def _announce_losses(workspace: Workspace, losses: Iterable[str], told: Sequence
 
 
 async def _load_deferred(workspace: Workspace, cards: Sequence[Card], told: Sequence[str]) -> None:
-    """One card at a time, so that a worker is free for the card that the user clicks on."""
+    """One job at a time, so that a worker is free for what the user asks for meanwhile."""
     losses = []
     for card in cards:
-        with contextlib.suppress(InsightError):
-            await card.wait()
+        for load in card.loads:
+            await load.wait()
         losses += card.health().lines(warnings_only=True)
     _announce_losses(workspace, losses, told)
 

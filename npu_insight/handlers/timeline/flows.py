@@ -23,6 +23,8 @@ from npu_insight.protocol.types.timeline_flows import (
     FlowGroup,
     SliceFlowsBody,
 )
+from npu_insight.storage.table import Part
+from npu_insight.storage.timeline.flows import flow_categories, read_flows
 from npu_insight.storage.timeline.slices import Ends
 
 
@@ -30,7 +32,7 @@ from npu_insight.storage.timeline.slices import Ends
 async def categories(workspace: Workspace, params: CardParams) -> CategoryListBody:
     """The kinds of arrow that the card has."""
     view = await View.of(workspace, params)
-    return CategoryListBody(list(await view.timeline.flow_categories()))
+    return CategoryListBody(list(await flow_categories(await view.card.store(Part.FLOWS))))
 
 
 @command("flow/categoryEvents")
@@ -49,7 +51,8 @@ async def slice_flows(workspace: Workspace, params: SliceParams) -> SliceFlowsBo
     """The arrows of every connection that starts or ends at one slice, by kind."""
     view = await View.of(workspace, params)
     number = view.slice_id(params.id)
-    kinds = {category: await view.timeline.flows(category) for category in await view.timeline.flow_categories()}
+    store = await view.card.store(Part.FLOWS)
+    kinds = {category: await read_flows(store, category) for category in await flow_categories(store)}
     work = sum(len(flows.flow_id) for flows in kinds.values()) // 16
     groups = []
     for (category, flows), rows in zip(
@@ -64,14 +67,15 @@ async def slice_flows(workspace: Workspace, params: SliceParams) -> SliceFlowsBo
 
 
 async def _arrows(view: View, params: CategoryParams) -> Arrows:
-    flows = await view.timeline.flows(params.category)
+    store = await view.card.store(Part.FLOWS)
+    flows = await read_flows(store, params.category)
     work = len(flows.flow_id)
     if ids := [(ref.pid, ref.tid) for ref in params.metadata_list if ref.pid and ref.tid]:
         lanes = view.timeline.lane_mask(view.threads(ids))
         lock = view.window(params.lock_start_time, params.lock_end_time)
         return await compute(work, lambda: Arrows.of(flows, flows.in_category & locked(flows, lanes, *lock)))
     key = (Arrows, params.category)
-    return await view.timeline.store.memo(key, lambda: compute(work, lambda: Arrows.of(flows, flows.in_category)))
+    return await store.memo(key, lambda: compute(work, lambda: Arrows.of(flows, flows.in_category)))
 
 
 async def _arrow_ends(view: View, ends: Ends, rows: Array) -> list[ArrowEnd]:

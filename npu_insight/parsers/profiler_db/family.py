@@ -9,8 +9,8 @@ from npu_insight.arrays.types import Codes, Ints
 from npu_insight.parsers.profiler_db.events import Events
 from npu_insight.storage.timeline.arrange import Arranged, lane_depths, lane_order
 from npu_insight.storage.timeline.drafts import NewLane, flatten
+from npu_insight.storage.timeline.flows import Bound
 from npu_insight.storage.timeline.packing import Packed, pack_lanes
-from npu_insight.storage.timeline.writer import Bound
 
 _FIRST_NAMES = ("", "cpu_op")
 """A slice's category is one of these: whether it is a framework's operator."""

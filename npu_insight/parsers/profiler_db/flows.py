@@ -1,16 +1,21 @@
 """Arrows between the events that share a connection id."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
 
+from npu_insight.arrays.arrow import to_coded
 from npu_insight.arrays.joins import lookup
 from npu_insight.arrays.types import Array, Ints, Mask
-from npu_insight.parsers.profiler_db.database import Database
+from npu_insight.parsers.base import Context, Job
+from npu_insight.parsers.profiler_db.database import Database, open_database
 from npu_insight.parsers.profiler_db.family import Family
+from npu_insight.parsers.profiler_db.layout import read_layout
 from npu_insight.parsers.profiler_db.tasks import is_id, link
-from npu_insight.storage.timeline.writer import Bound
+from npu_insight.storage.timeline.flows import Bound, FlowWriter
+from npu_insight.storage.writer import StoreWriter
 
 
 class Points(NamedTuple):
@@ -49,7 +54,7 @@ class Targets(NamedTuple):
 
 
 class Arrows(NamedTuple):
-    """The arrows of one category, as `TimelineWriter.add_flows` takes them."""
+    """The arrows of one category, as `FlowWriter.add` takes them."""
 
     category: str
     source: Bound
@@ -57,7 +62,16 @@ class Arrows(NamedTuple):
     columns: dict[str, Array]
 
 
-def arrows(database: Database, families: dict[str, Family]) -> Iterator[Arrows]:
+def parse(job: Job, out: StoreWriter, context: Context) -> None:
+    """The lanes are read again, for the numbers that the timeline gives their slices."""
+    with open_database(job, out.health, context, ["CONNECTION_IDS"]) as database, ThreadPoolExecutor(1) as thread:
+        families, writer = read_layout(database, thread, context.progress).families, FlowWriter(out)
+        for category, source, target, columns in _arrows(database, families):
+            if count := len(source.time):
+                writer.add(category, source, target, name=to_coded(np.zeros(count, np.int32), [""]), **columns)
+
+
+def _arrows(database: Database, families: dict[str, Family]) -> Iterator[Arrows]:
     """The categories in alphabetical order."""
     device = _device_work(Points.of(families["streams"]), Points.of(families["operators"]))
     yield _to_device("HostToDevice", Points.of(families["cann"]), device)

@@ -9,7 +9,7 @@ from npu_insight.parsers.base import Context, Job
 from npu_insight.parsers.profiler_db.columns import Columns, nullable, select
 from npu_insight.parsers.profiler_db.database import Database, open_database
 from npu_insight.parsers.profiler_db.pages import NULL
-from npu_insight.parsers.profiler_db.tasks import TENSORS, read_metrics, read_work
+from npu_insight.parsers.profiler_db.tasks import TENSORS, read_work
 from npu_insight.storage.tables.kernels import KERNELS, TENSOR_COLUMNS
 from npu_insight.storage.writer import StoreWriter
 
@@ -45,8 +45,7 @@ def _compute(database: Database, tasks: Columns, info: Columns) -> pa.Table:
     columns = {name: database.strings.array(info[source]) for name, source in _TEXTS.items()}
     columns |= {name: nullable(tasks[source]) for name, source in _IDS.items()}
     columns |= {"block_dim": nullable(info[f"block{blocks}"]), "mix_block_dim": nullable(info[f"mixBlock{blocks}"])}
-    metrics = read_metrics(database, tasks["globalTaskId"])
-    return to_table(**columns, **{name: metrics[name] for name in metrics if name not in KERNELS.schema.names})
+    return to_table(**columns)
 
 
 def _communication(database: Database, operators: Columns) -> pa.Table:

@@ -1,100 +1,26 @@
-"""The timeline: each family of lanes is read on its own, and then all are joined."""
+"""The timeline: lanes, slices and counters."""
 
-import itertools
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import ThreadPoolExecutor
 
-import numpy as np
-
-from npu_insight.arrays.arrow import to_coded
 from npu_insight.parsers.base import Context, Job
-from npu_insight.parsers.profiler_db import communication, coprocessors, device, host
 from npu_insight.parsers.profiler_db.counters import counter_lanes
-from npu_insight.parsers.profiler_db.database import Database, MissingColumn, open_database
-from npu_insight.parsers.profiler_db.events import Events
-from npu_insight.parsers.profiler_db.family import Assembly, Family
-from npu_insight.parsers.profiler_db.flows import arrows
-from npu_insight.parsers.profiler_db.tasks import read_work
-from npu_insight.storage.timeline.drafts import NewLane
+from npu_insight.parsers.profiler_db.database import open_database
+from npu_insight.parsers.profiler_db.layout import read_layout
 from npu_insight.storage.timeline.traits import DATABASE_TRAITS, TRAITS_KEY
 from npu_insight.storage.timeline.writer import TimelineWriter
 from npu_insight.storage.writer import StoreWriter
 
-_READERS: dict[str, Callable[[Database], Events]] = {
-    "framework": host.framework_calls,
-    "cann": host.cann_calls,
-    "system": host.system_calls,
-    "marks": host.marks,
-    "garbage": host.garbage_collections,
-    "ccu": coprocessors.ccu_tasks,
-    "dpu": coprocessors.dpu_tasks,
-}
-_SMALLER = tuple(_READERS)[1:]
-_HOST = ("cann", "framework", "system", "marks", "garbage")
-_DEVICE = ("streams", "operators", "planes", "overlap")
-
 
 def parse(job: Job, out: StoreWriter, context: Context) -> None:
-    # Threads serve here, as the work is array operations, whose results would be costly to send between processes.
     with open_database(job, out.health, context) as database, ThreadPoolExecutor(2) as threads:
         if session := database.session():
             out.cover(*session)
-        reading = [threads.submit(_read, database, name) for name in ("framework", "device", *_SMALLER)]
-        counters = threads.submit(counter_lanes, database)
-        families: dict[str, Family] = {}
-        for done, future in enumerate(as_completed(reading), 1):
-            families |= future.result()
-            context.progress(0.7 * done / len(reading))
-        tree = _tree(families) + counters.result()
-        assembly = Assembly([families[name] for name in sorted(families)], tree)
-        writer = TimelineWriter(out, tree)
+        tree, assembly = read_layout(database, threads, context.progress)[1:]
         packing = threads.map(assembly.pack, assembly.stretches)
-        flows = threads.submit(lambda: list(arrows(database, families)))
+        writer = TimelineWriter(out, tree + counter_lanes(database))
         for packed in packing:
             writer.add_packed(packed)
-        writer.finish(list(assembly.names))
-        for category, source, target, columns in flows.result():
-            if count := len(source.time):
-                writer.add_flows(category, source, target, name=to_coded(np.zeros(count, np.int32), [""]), **columns)
+    names = list(assembly.names)
+    del assembly  # its memory serves the indexes
+    writer.finish(names)
     out.put_document(TRAITS_KEY, DATABASE_TRAITS)
-
-
-def _read(database: Database, name: str) -> dict[str, Family]:
-    """A table that lacks a column costs only its own lanes."""
-    try:
-        found = {name: _READERS[name](database)} if name in _READERS else _read_device(database)
-    except MissingColumn as error:
-        database.health.count("tables not read", 1, str(error))
-        found = {each: Events.none() for each in ([name] if name in _READERS else _DEVICE)}
-    return {each: Family(events, database.strings.texts) for each, events in found.items()}
-
-
-def _read_device(database: Database) -> dict[str, Events]:
-    work = read_work(database)
-    return {
-        "streams": device.streams(database, work),
-        "operators": communication.operator_events(database, work.operators),
-        "planes": communication.plane_events(database, work.tasks),
-        "overlap": device.overlap_analysis(database, work),
-    }
-
-
-def _tree(families: dict[str, Family]) -> list[NewLane]:
-    lanes = {name: family.events.lanes for name, family in families.items()}
-    dpus = [list(own) for _, own in itertools.groupby(lanes["dpu"], key=lambda lane: lane.process_id)]
-    processes = [
-        *((own[0].process_id, own) for own in dpus),
-        (device.HARDWARE, lanes["streams"]),
-        ("Communication", communication.interleave(lanes["operators"], lanes["planes"])),
-        (coprocessors.CCU, lanes["ccu"]),
-        ("Overlap Analysis", lanes["overlap"]),
-    ]
-    hosts = host.host_tree(lane for name in _HOST for lane in lanes[name])
-    return hosts + [_process(name, children) for name, children in processes if children]
-
-
-def _process(name: str, children: list[NewLane]) -> NewLane:
-    first = children[0]
-    process = NewLane("process", layer=first.layer, process_id=first.process_id, process_name=name, children=children)
-    process.meta_type, process.device = first.meta_type, first.device
-    return process

@@ -15,8 +15,9 @@ from npu_insight.parsers.trace.rows import NO_ID, SLICE, Phase, Records
 from npu_insight.storage.health import Health
 from npu_insight.storage.timeline.arrange import Arranged, arrange
 from npu_insight.storage.timeline.drafts import NewSlices
+from npu_insight.storage.timeline.flows import Bound, FlowWriter
 from npu_insight.storage.timeline.packing import Packed, pack_lanes
-from npu_insight.storage.timeline.writer import Bound, TimelineWriter
+from npu_insight.storage.timeline.writer import TimelineWriter
 from npu_insight.storage.writer import StoreWriter
 
 BATCH_SLICES = 1 << 16
@@ -61,7 +62,7 @@ def write_gathered(gathered: Gathered, out: StoreWriter, context: Context, done:
         writer.add_packed(packed)
         slices[point_rows[number]] = bound
         context.progress(done + (1 - done) * (number + 1) / (len(first_rows) + 1))
-    _write_flows(writer, points, slices, texts, simulation, out.health)
+    _write_flows(FlowWriter(out), points, slices, texts, simulation, out.health)
     writer.finish(texts)
 
 
@@ -162,7 +163,7 @@ def _load(spills: list[Spill]) -> tuple[NewSlices, Ints]:
 
 
 def _write_flows(
-    writer: TimelineWriter, points: Records, slices: Ints, texts: list[str], simulation: bool, health: Health
+    writer: FlowWriter, points: Records, slices: Ints, texts: list[str], simulation: bool, health: Health
 ) -> None:
     first_id = 0
     for (code,), rows in sorted(groups(points["category"]), key=lambda group: texts[group[0][0]]):
@@ -175,7 +176,7 @@ def _write_flows(
         numbers = ids[source] if simulation else first_id + np.cumsum(np.diff(ids[source], prepend=0) != 0)
         first_id += len(source) + 1
         used, name = np.unique(points["name"][rows[source]], return_inverse=True)
-        writer.add_flows(
+        writer.add(
             texts[code],
             *(Bound(lane[end], time[end], slices[rows[end]]) for end in (source, target)),
             flow_id=numbers,

@@ -21,8 +21,7 @@ from npu_insight.arrays.types import Array
 from npu_insight.importing.card import Card
 from npu_insight.queries.breakdown import communication_groups, device_states
 from npu_insight.queries.events import threads, timeline_of
-from npu_insight.queries.kernels import NOT_AVAILABLE
-from npu_insight.storage.tables.kernels import KERNELS
+from npu_insight.queries.kernels import NOT_AVAILABLE, measured_kernels
 from npu_insight.storage.tables.timeline import Layer
 from npu_insight.storage.timeline.slices import Slices
 
@@ -93,7 +92,7 @@ class Device:
 async def read_device(card: Card) -> Device:
     """A trace without a table of operators has them taken from the device's lanes."""
     computing, exposed, idle = (union(*state) for state in await device_states(card))
-    if len(kernels := await card.table(KERNELS)):
+    if len(kernels := await measured_kernels(card)):
         kernels = kernels.select([*_COLUMNS, *filter(_PIPE_RATIO.fullmatch, kernels.column_names)])
         own = on_device(kernels["device_id"], card.profile.device_id)
         kernels = _typed(kernels if own.all() else kernels.filter(to_arrow(own)))

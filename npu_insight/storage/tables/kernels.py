@@ -42,6 +42,15 @@ KERNELS = Table(
     open=True,
 )
 
+METRICS = Table(
+    "metrics",
+    Part.METRICS,
+    "The PMU metrics of `kernels`, row for row, where they are imported after it.",
+    (),
+    open=True,
+    public=False,
+)
+
 METRIC_TEXTS = Table(
     "metric_texts",
     Part.KERNELS,

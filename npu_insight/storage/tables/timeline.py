@@ -95,7 +95,7 @@ RUNS = Table(
 
 FLOWS = Table(
     "flows",
-    Part.TIMELINE,
+    Part.FLOWS,
     "Arrows between slices, sorted by category and start.",
     (
         Column("category", pa.dictionary(pa.int32(), pa.string()), "Its kind, such as `HostToDevice`."),
@@ -115,7 +115,7 @@ FLOWS = Table(
 
 FLOW_CATEGORIES = Table(
     "flow_categories",
-    Part.TIMELINE,
+    Part.FLOWS,
     "The kinds of flow, in order of name. A kind whose ends never met has no flows.",
     (
         Column("category", pa.string(), "The kind."),

@@ -12,10 +12,9 @@ from npu_insight.arrays.intervals import Intervals
 from npu_insight.arrays.types import Array
 from npu_insight.compute import compute
 from npu_insight.storage.store import Store
-from npu_insight.storage.table import Table
-from npu_insight.storage.tables.timeline import COUNTERS, FLOW_CATEGORIES, FLOWS, LANES, NAMES, RUNS, SLICES, Layer
+from npu_insight.storage.tables.timeline import COUNTERS, LANES, NAMES, RUNS, SLICES, Layer
 from npu_insight.storage.timeline.indexes import BUSY, BUSY_KEY, NAME_RUNS
-from npu_insight.storage.timeline.slices import Ends, Flows, Lane, Samples, Slices
+from npu_insight.storage.timeline.slices import Lane, Samples, Slices
 from npu_insight.storage.timeline.traits import TRAITS_KEY, Traits
 
 EARLIEST, LATEST = -(1 << 62), 1 << 62
@@ -24,7 +23,7 @@ _COLUMNS = Slices.__slots__[1:]
 
 
 class Timeline:
-    """The lanes of one store, and the way to their slices, arrows and counters."""
+    """The lanes of one store, and the way to their slices and counters."""
 
     def __init__(self, store: Store, lanes: list[Lane], names: pa.ChunkedArray, runs: list[Array], traits: Traits):
         self.store = store
@@ -200,35 +199,13 @@ class Timeline:
         """Where the arguments of these slices are. The numbers also order the slices as the input lists them."""
         return (await self.columns(["args"], ids))[0]
 
-    async def flow_categories(self) -> dict[str, tuple[int, int]]:
-        """The kinds of flow in order of name, each with its first row and the row after its last."""
-
-        async def read() -> dict[str, tuple[int, int]]:
-            rows = (await self.store.table(FLOW_CATEGORIES)).to_pylist()
-            return {row["category"]: (row["first_flow"], row["first_flow"] + row["flows"]) for row in rows}
-
-        return await self.store.memo(FLOW_CATEGORIES, read)
-
-    async def flows(self, category: str) -> Flows:
-        """The flows of one category; none if there is no such category."""
-
-        async def read() -> Flows:
-            rows = (await self.flow_categories()).get(category, (0, 0))
-            ends = [f"{end}_{column}" for end in ("from", "to") for column in Ends._fields]
-            found = await self._rows(FLOWS, [*ends, *Flows._fields[2:]], *rows)
-            return Flows(
-                Ends(*found[:3]), Ends(*found[3:6]), found[6], *(np.not_equal(flag, False) for flag in found[7:])
-            )
-
-        return await self.store.memo((FLOWS, category), read)
-
     async def counter(self, lane: Lane) -> Samples:
         """All samples of a counter."""
 
         async def read() -> Samples:
             width = max(1, len(lane.series))
             rows = lane.first_value, lane.first_value + lane.samples * len(lane.series)
-            time, values, decimals = await self._rows(COUNTERS, ("time", "value", "decimals"), *rows)
+            time, values, decimals = await self.store.between(COUNTERS, ("time", "value", "decimals"), *rows)
             return Samples(np.ascontiguousarray(time[::width]), values.reshape(-1, width), decimals.reshape(-1, width))
 
         return await self.store.memo((COUNTERS, lane.number), read)
@@ -238,18 +215,9 @@ class Timeline:
 
         async def read() -> Intervals:
             places = await self.store.document(BUSY_KEY, dict[int, tuple[int, int]]) or {}
-            return Intervals(*await self._rows(BUSY, ("start", "end"), *places.get(lane.number, (0, 0))))
+            return Intervals(*await self.store.between(BUSY, ("start", "end"), *places.get(lane.number, (0, 0))))
 
         return await self.store.memo((BUSY, lane.number), read)
-
-    async def _rows(self, table: Table, columns: Sequence[str], first: int, stop: int) -> list[Array]:
-        if first >= stop:
-            return [np.empty(0, np.int64) for _ in columns]
-        size = table.chunk_rows
-        indexes = range(first // size, (stop - 1) // size + 1)
-        cuts = [slice(max(0, first - index * size), stop - index * size) for index in indexes]
-        found = await self.store.chunks(table, columns, indexes)
-        return [np.concatenate([chunk[cut] for chunk, cut in zip(each, cuts, strict=True)]) for each in found]
 
     def _spans(self, lane: Lane, start: int, end: int) -> list[tuple[int, int]]:
         """The first row, and the row after the last, of each of the lane's runs that reaches into the stretch."""

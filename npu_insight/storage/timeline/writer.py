@@ -1,31 +1,22 @@
 """Writing a timeline: all at once with `write_timeline`, or some lanes at a time with `TimelineWriter`."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from npu_insight.arrays.arrow import to_arrow, to_coded, to_table, to_texts
-from npu_insight.arrays.types import Array, Codes, Ints
-from npu_insight.storage.tables.timeline import COUNTERS, FLOW_CATEGORIES, FLOWS, LANES, NAMES, RUNS, SLICES
+from npu_insight.arrays.arrow import to_coded, to_table, to_texts
+from npu_insight.storage.tables.timeline import COUNTERS, LANES, NAMES, RUNS, SLICES
 from npu_insight.storage.timeline.arrange import Arranged, arrange
 from npu_insight.storage.timeline.drafts import NewEnds, NewFlows, NewLane, NewSamples, NewSlices, flatten
+from npu_insight.storage.timeline.flows import Bound, FlowWriter
 from npu_insight.storage.timeline.indexes import Index, write_indexes
 from npu_insight.storage.timeline.packing import Packed, as_table, pack_lanes
 from npu_insight.storage.writer import StoreWriter
 
 
-class Bound(NamedTuple):
-    """One end of each of many flows, by the numbers of the stored lanes and slices."""
-
-    lane: Codes
-    time: Ints
-    slice: Ints
-
-
 class TimelineWriter:
-    """Takes slices in order of lane, and then must be finished. Flows come in order of category, before or after."""
+    """Takes slices in order of lane, and then must be finished."""
 
     def __init__(self, out: StoreWriter, lanes: Sequence[NewLane]) -> None:
         self._out = out
@@ -37,7 +28,6 @@ class TimelineWriter:
         self._slices = np.zeros(len(self._lanes), np.int64)
         self._depths = np.zeros(len(self._lanes), np.int32)
         self._indexed: list[Index] = []
-        self._flows = 0
 
     def add_slices(self, slices: Arranged) -> None:
         """Add whole lanes, which come after those added before."""
@@ -56,21 +46,6 @@ class TimelineWriter:
         np.add.at(self._slices, runs.lane, runs.slices)
         np.maximum.at(self._depths, runs.lane, packed.depths)
         self._indexed.append(packed.names_and_busy)
-
-    def add_flows(self, category: str, source: Bound, target: Bound, **columns: Array | pa.Array) -> None:
-        """Add all flows of a category, which comes after those added before, with further columns of `FLOWS`."""
-        first, count = np.array([[self._flows], [len(source.time)]], np.int64)
-        self._out.append(FLOW_CATEGORIES, to_table(category=to_texts([category]), first_flow=first, flows=count))
-        self._flows += len(source.time)
-        rows = to_table(
-            category=to_coded(np.zeros(len(source.time), np.int32), [category]),
-            **{f"from_{name}": column for name, column in source._asdict().items()},
-            **{f"to_{name}": column for name, column in target._asdict().items()},
-            **columns,
-        )
-        if (source.time[1:] < source.time[:-1]).any():
-            rows = rows.take(to_arrow(np.argsort(source.time, kind="stable")))
-        self._out.append(FLOWS, rows)
 
     def finish(self, names: Sequence[str]) -> None:
         """Write the counters, the lanes and the names, of which the first must be empty."""
@@ -146,7 +121,7 @@ def write_timeline(
         lane = writer.lane_numbers[ends.lane]
         return Bound(lane, ends.time, arranged.bind(lane, ends.time, np.full(len(lane), is_source)))
 
-    unnamed = -1
+    flow_writer, unnamed = FlowWriter(out), -1
     for category in sorted({part.category for part in flows}):
         parts = [part for part in flows if part.category == category]
         columns = []
@@ -157,7 +132,7 @@ def write_timeline(
             extras = (np.broadcast_to(value, count) for value in (np.int32(number), part.in_category, part.in_details))
             columns.append((*source, *bind(part.target, False), ids, *extras))
         *ends, ids, name, in_category, in_details = map(np.concatenate, zip(*columns, strict=True))
-        writer.add_flows(
+        flow_writer.add(
             category,
             Bound(*ends[:3]),
             Bound(*ends[3:]),

@@ -9,6 +9,7 @@ import pytest
 from npu_insight.errors import InputError
 from npu_insight.importing.opening import opened
 from npu_insight.parsers.discovery import discover
+from npu_insight.queries.kernels import measured_kernels
 from npu_insight.storage.table import Part
 from npu_insight.storage.tables.kernels import KERNELS
 from npu_insight.storage.tables.memory import ALLOCATIONS, MEMORY_RECORDS, MODULE_MEMORY
@@ -37,7 +38,8 @@ async def test_kernels(open_card, tmp_path):
         ("Scatter", "AI_CORE", False, BEGIN + 20_000, 3000, 6000, 9, 41),
         ("hcom_allReduce_", "", True, BEGIN + 22_000, 5000, 0, 9, 7),
     ]
-    assert await rows(card, KERNELS, "block_dim input_shapes output_types aiv_vec_time aiv_total_cycles") == [
+    columns = ["block_dim", "input_shapes", "output_types", "aiv_vec_time", "aiv_total_cycles"]
+    assert [tuple(row.values()) for row in (await measured_kernels(card)).select(columns).to_pylist()] == [
         (40, '"2,3"', "FLOAT16", 1.25, 7200),
         (8, '"2,3"', "FLOAT16", 0, 9),
         (None, "", "", None, None),

@@ -1,4 +1,4 @@
-"""The arguments of the timeline's slices. They are most of a database, and nothing is drawn from them."""
+"""The arguments of the timeline's slices, and the kernels' PMU metrics. They are most of a database."""
 
 import contextlib
 
@@ -17,6 +17,7 @@ from npu_insight.parsers.profiler_db.database import Database, MissingColumn, op
 from npu_insight.parsers.profiler_db.events import ArgsOf
 from npu_insight.parsers.profiler_db.pages import NULL
 from npu_insight.parsers.profiler_db.tasks import TENSORS, link, read_metrics, read_work
+from npu_insight.storage.tables.kernels import KERNELS, METRICS
 from npu_insight.storage.timeline.args import ArgsWriter
 from npu_insight.storage.writer import StoreWriter
 
@@ -76,7 +77,12 @@ def _write_dpu(database: Database, out: StoreWriter) -> None:
 
 def _write_device(database: Database, out: StoreWriter) -> None:
     work = read_work(database, [*_SIMT, *_ASIDE])
-    kernels = _kernel_args(database, select(work.tasks, work.compute), work.info)
+    metrics = read_metrics(database, work.tasks["globalTaskId"][work.compute])
+    if own := {name: values for name, values in metrics.items() if name not in KERNELS.schema.names}:
+        none = pa.nulls(len(work.operators["opName"]), pa.float64())  # the kernel table ends with communication
+        out.append(METRICS, pa.table({name: pa.chunked_array([values, none]) for name, values in own.items()}))
+        out.complete(METRICS)
+    kernels = _kernel_args(database, select(work.tasks, work.compute), work.info, metrics)
     ArgsWriter(out, ArgsOf.KERNELS).add_table(kernels, _TASK_IDS, _ASIDE)
     ArgsWriter(out, ArgsOf.TASKS).add_table(_other_args(database, select(work.tasks, work.others)), _TASK_IDS)
     ArgsWriter(out, ArgsOf.OPERATORS).add_table(_operator_args(database, work.operators), ["connectionId", "count"])
@@ -116,12 +122,12 @@ def _task_args(database: Database, tasks: Columns) -> dict[str, pa.Array]:
     return {"modelId": ids["modelId"], "taskType": database.strings.array(tasks["taskType"])} | ids
 
 
-def _kernel_args(database: Database, tasks: Columns, info: Columns) -> pa.Table:
+def _kernel_args(database: Database, tasks: Columns, info: Columns, metrics: dict[str, pa.Array]) -> pa.Table:
     strings, columns = database.strings, _task_args(database, tasks)
     is_simt = strings.test(tasks["taskType"], "KERNEL_SIMT".__eq__)
     for name in _SIMT:
         columns[name] = strings.array(np.where(is_simt, info[name], NULL), nulls=True)
-    columns |= read_metrics(database, tasks["globalTaskId"])
+    columns |= metrics
     columns |= {name: strings.array(info[name]) for name in TENSORS}
     has_attributes = strings.test(info["attrInfo"], "N/A".__ne__)
     return to_table(**columns | {"attrInfo": strings.array(np.where(has_attributes, info["attrInfo"], NULL))})
