@@ -7,6 +7,9 @@ import numpy as np
 
 from npu_insight.arrays.types import Ints
 
+_FEW_PARTS = 4
+"""Merging this many sorted lists is quicker than sorting them afresh."""
+
 
 class Intervals(NamedTuple):
     starts: Ints
@@ -38,7 +41,10 @@ def sorted_union(starts: Ints, ends: Ints) -> Intervals:
 
 def union_all(parts: Sequence[Intervals]) -> Intervals:
     """`union` of one or more lists of intervals."""
-    return union(*map(np.concatenate, zip(*parts, strict=True)))
+    starts, ends = map(np.concatenate, zip(*parts, strict=True))
+    for times in (starts, ends):
+        times.sort(kind="stable" if len(parts) <= _FEW_PARTS else "quicksort")
+    return close_gaps(starts, ends, 0)
 
 
 def close_gaps(starts: Ints, ends: Ints, gap: int) -> Intervals:
