@@ -23,6 +23,7 @@ class _WithoutPandas:
 def keep_lean() -> None:
     """Call before numpy, pyarrow and websockets load."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("NUMPY_MADVISE_HUGEPAGE", "0")  # our arrays are too short-lived to repay clearing 2 MB pages
     os.environ.setdefault("WEBSOCKETS_MAX_LINE_LENGTH", "65536")  # a browser sends the cookies of all of localhost
     if sys.platform == "linux" and (tune := getattr(ctypes.CDLL(None), "mallopt", None)):
         # With one heap, what a thread or Arrow frees serves the next array. New pages cost more than filling them.

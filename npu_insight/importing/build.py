@@ -19,7 +19,7 @@ from npu_insight.storage.writer import StoreWriter
 
 
 @functools.cache
-def _code_digest() -> str:
+def code_digest() -> str:
     """Differs between any two releases that might write different stores."""
     digest, root = hashlib.sha256(), Path(npu_insight.__file__).parent
     for package in ("arrays", "parsers", "storage"):
@@ -35,7 +35,7 @@ def store_key(job: Job) -> str:
     except OSError as error:
         raise InputError(f"cannot read {error.filename}: {error.strerror}") from error
     files = [(name, state.st_size, str(state.st_mtime_ns), str(state.st_ctime_ns)) for name, state in states]
-    facts = orjson.dumps([_code_digest(), job.parser, job.options, files], option=orjson.OPT_SORT_KEYS)
+    facts = orjson.dumps([code_digest(), job.parser, job.options, files], option=orjson.OPT_SORT_KEYS)
     return hashlib.sha256(facts).hexdigest()[:32]
 
 

@@ -4,6 +4,8 @@ import importlib
 
 import pyarrow as pa
 
+from npu_insight.importing.build import code_digest
+
 _PARSERS = ("trace", "csv_tables", "operator_bin.parse", "raw.parser")
 _DATABASE_PARSERS = (
     "profiler_db.timeline",
@@ -13,8 +15,9 @@ _DATABASE_PARSERS = (
     "profiler_db.arguments",
 )
 
-for _name in ("filelock", "npu_insight.importing.build"):
+for _name in ("filelock", "numpy.ma"):
     importlib.import_module(_name)
 for _name in _PARSERS + _DATABASE_PARSERS:
     importlib.import_module(f"npu_insight.parsers.{_name}")
+code_digest()
 pa.array([0])  # its first conversion loads further modules

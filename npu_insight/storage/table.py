@@ -54,6 +54,8 @@ class Table:
 
     def conform(self, rows: pa.Table) -> pa.Table:
         """`rows` with the declared order and types. A column that it lacks is all null."""
+        if rows.schema == self.schema:
+            return rows
         present = rows.column_names
         extra = [name for name in present if name not in self.schema.names]
         if extra and not self.open:

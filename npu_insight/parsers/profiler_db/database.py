@@ -3,7 +3,7 @@
 import contextlib
 import sqlite3
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -45,6 +45,7 @@ class Database:
     extras: Collection[str] | None = None
     """For a job that reads the timeline's tables again, the further ones that it reads. It counts only their losses,
     and takes one that lacks a column for empty."""
+    _columns: dict[str, list[Any]] = field(default_factory=dict)
 
     @cached_property
     def _roots(self) -> dict[str, int]:
@@ -80,8 +81,10 @@ class Database:
 
     def query(self, table: str, columns: str) -> list[Any]:
         """The rows of a small table."""
+        if not self.has(table):
+            return []
         with self._connect() as connection:
-            return connection.execute(f"SELECT {columns} FROM {table}").fetchall() if self.has(table) else []
+            return connection.execute(f"SELECT {columns} FROM {table}").fetchall()
 
     def dictionary(self, table: str, column: str = "name") -> Dictionary:
         self._require(table, ["id", column])
@@ -150,8 +153,10 @@ class Database:
             yield connection
 
     def _declared(self, table: str) -> list[Any]:
-        with self._connect() as connection:
-            return connection.execute(f"PRAGMA table_xinfo({table})").fetchall()
+        if table not in self._columns:
+            with self._connect() as connection:
+                self._columns[table] = connection.execute(f"PRAGMA table_xinfo({table})").fetchall()
+        return self._columns[table]
 
     def _positions(self, table: str) -> dict[str, int]:
         declared = self._declared(table)

@@ -65,7 +65,7 @@ class Arrows(NamedTuple):
 def parse(job: Job, out: StoreWriter, context: Context) -> None:
     """The lanes are read again, for the numbers that the timeline gives their slices."""
     with open_database(job, out.health, context, ["CONNECTION_IDS"]) as database, ThreadPoolExecutor(1) as thread:
-        families, writer = read_layout(database, thread, context.progress).families, FlowWriter(out)
+        families, writer = read_layout(database, thread, context.progress, connected=True).families, FlowWriter(out)
         for category, source, target, columns in _arrows(database, families):
             if count := len(source.time):
                 writer.add(category, source, target, name=to_coded(np.zeros(count, np.int32), [""]), **columns)

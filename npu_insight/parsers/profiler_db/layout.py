@@ -34,9 +34,12 @@ class Layout(NamedTuple):
     assembly: Assembly
 
 
-def read_layout(database: Database, threads: Executor, progress: Callable[[float], None]) -> Layout:
-    """Threads serve here, as the work is array operations, whose results would be costly to send between processes."""
-    reading = [threads.submit(_read, database, name) for name in ("framework", "device", *_SMALLER)]
+def read_layout(database: Database, threads: Executor, progress: Callable[[float], None], *, connected: bool) -> Layout:
+    """Only with `connected` do the families keep their slices' connections.
+
+    Threads serve here, as the work is array operations, whose results would be costly to send between processes.
+    """
+    reading = [threads.submit(_read, database, name, connected) for name in ("framework", "device", *_SMALLER)]
     families: dict[str, Family] = {}
     for done, future in enumerate(as_completed(reading), 1):
         families |= future.result()
@@ -45,13 +48,15 @@ def read_layout(database: Database, threads: Executor, progress: Callable[[float
     return Layout(families, tree, Assembly([families[name] for name in sorted(families)], tree))
 
 
-def _read(database: Database, name: str) -> dict[str, Family]:
+def _read(database: Database, name: str, connected: bool) -> dict[str, Family]:
     """A table that lacks a column costs only its own lanes."""
     try:
         found = {name: _READERS[name](database)} if name in _READERS else _read_device(database)
     except MissingColumn as error:
         database.health.count("tables not read", 1, str(error))
         found = {each: Events.none() for each in ([name] if name in _READERS else _DEVICE)}
+    for events in () if connected else found.values():
+        events.connection = None
     return {each: Family(events, database.strings.texts) for each, events in found.items()}
 
 

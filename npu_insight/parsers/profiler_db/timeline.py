@@ -15,9 +15,10 @@ def parse(job: Job, out: StoreWriter, context: Context) -> None:
     with open_database(job, out.health, context) as database, ThreadPoolExecutor(2) as threads:
         if session := database.session():
             out.cover(*session)
-        tree, assembly = read_layout(database, threads, context.progress)[1:]
+        counters = threads.submit(counter_lanes, database)
+        tree, assembly = read_layout(database, threads, context.progress, connected=False)[1:]
         packing = threads.map(assembly.pack, assembly.stretches)
-        writer = TimelineWriter(out, tree + counter_lanes(database))
+        writer = TimelineWriter(out, tree + counters.result())
         for packed in packing:
             writer.add_packed(packed)
     names = list(assembly.names)
