@@ -193,7 +193,19 @@ def repeat(db: sqlite3.Connection, rng: random.Random, steps: int) -> None:
         db.execute(f"CREATE TEMP TABLE step AS SELECT * FROM {table}")
         db.executemany(f"INSERT INTO {table} SELECT {columns} FROM step WHERE ?2", shifts)
         db.execute("DROP TABLE step")
+    name_collectives(db)
     db.execute("UPDATE SESSION_TIME_INFO SET endTimeNs = endTimeNs + ?", [(steps - 1) * (period + 2000)])
+
+
+def name_collectives(db: sqlite3.Connection) -> None:
+    """Number the communication operators through all steps, as HCCL does: hcom_allReduce__865_NUMBER_1."""
+    if "COMMUNICATION_OP" not in id_columns(db):
+        return
+    (first,) = db.execute("SELECT max(id) + 1 FROM STRING_IDS").fetchone()
+    query = "SELECT op.rowid, value FROM COMMUNICATION_OP op JOIN STRING_IDS ON id = opName ORDER BY startNs"
+    for number, (row, name) in enumerate(db.execute(query).fetchall()):
+        db.execute("INSERT INTO STRING_IDS VALUES (?, ?)", (first + number, f"{name.rsplit('_', 2)[0]}_{number}_1"))
+        db.execute("UPDATE COMMUNICATION_OP SET opName = ? WHERE rowid = ?", (first + number, row))
 
 
 def main() -> None:

@@ -136,13 +136,18 @@ class Importer:
             with contextlib.suppress(StorageError):  # damaged or just trimmed: build it again
                 return await Store.open(self.cache.path(load.key), self.memo)
         try:
-            return await Store.open(self.cache.path(await self._build(load)), self.memo)
+            return await self._build_and_open(load)
         except (StorageError, WorkerDied):
             # Once more: another process may have trimmed the cache before we opened the store, or killed a worker.
-            return await Store.open(self.cache.path(await self._build(load)), self.memo)
+            return await self._build_and_open(load)
+
+    async def _build_and_open(self, load: Load) -> Store:
+        await load.wanted.wait()
+        if await self._build(load) != load.key:  # its rows would not be those of the card's other parts
+            raise InputError(f"{load.job.files[0]} has changed since it was opened: open it again")
+        return await Store.open(self.cache.path(load.key), self.memo)
 
     async def _build(self, load: Load) -> str:
-        await load.wanted.wait()
         compressed = any(path.suffix == ".gz" for path in load.job.files)
         if load.size <= SMALL_BYTES and not compressed:
             async with self._small_slots:
