@@ -119,14 +119,14 @@ class Records:
 
 
 _ALL = ("allocated", "active", "reserved")
+_ALLOCATORS = (("PTA+GE", "MindSpore+GE"), ("GE",), ("PTA", "MindSpore"))
+"""The sums, or else the one allocator that ran: inference has none but the graph engine's."""
 _Line = tuple[Owner, Mask, Sequence[str]]
 
 
 def overall_curve(records: Records) -> Curve:
     """What the framework's allocators hold together, beside the whole process and the workspace."""
-    operators = records.of("PTA+GE", "MindSpore+GE")
-    if not operators.any():  # inference has no allocator but the graph engine's
-        operators = records.of("GE")
+    operators = next(filter(np.any, (records.of(*names) for names in _ALLOCATORS)), records.of())
     measures = ["allocated", "reserved"] * bool(operators.any())
     if (records.own & records.streamed() & ~records.of("PTA")).any():
         measures.insert(1, "active")

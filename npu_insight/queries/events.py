@@ -1,9 +1,9 @@
 """Finds a card's lanes, slices, arrows and kernels for the other questions."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
-import orjson
+import numpy as np
 import pyarrow as pa
 
 from npu_insight.analysis.views.launches import Links
@@ -14,7 +14,7 @@ from npu_insight.compute import compute
 from npu_insight.importing.card import Card
 from npu_insight.storage.table import Part
 from npu_insight.storage.tables.timeline import Layer
-from npu_insight.storage.timeline.args import Args, read_args
+from npu_insight.storage.timeline.args import Args, parse_args, read_args, read_fields
 from npu_insight.storage.timeline.flows import read_flows
 from npu_insight.storage.timeline.indexes import NAME_RUNS
 from npu_insight.storage.timeline.reader import Timeline
@@ -75,8 +75,6 @@ async def arrows(card: Card, category: str) -> Links:
 
 async def args_of(card: Card, slices: Slices, *, shown: bool = True) -> list[Args]:
     """Each slice's arguments. A trace's are left as written unless `shown`."""
-    if not len(slices):
-        return []
     numbers = await (await timeline_of(card)).positions(slices.id)
     return await read_args(await card.store(Part.ARGS), numbers, shown=shown)
 
@@ -84,12 +82,12 @@ async def args_of(card: Card, slices: Slices, *, shown: bool = True) -> list[Arg
 async def arguments(card: Card, slices: Slices) -> list[dict[str, Any]]:
     """Each slice's arguments, with their keys in lower case."""
     found = await args_of(card, slices, shown=False)
-    return await compute(100 * len(found), lambda: [_fields(args.text) for args in found])
+    return await compute(100 * len(found), lambda: [parse_args(args.text) for args in found])
 
 
-def _fields(text: str) -> dict[str, Any]:
-    try:
-        fields = orjson.loads(text)
-    except orjson.JSONDecodeError:
-        return {}
-    return {key.lower(): value for key, value in fields.items()} if isinstance(fields, dict) else {}
+async def fields(card: Card, slices: Slices, *wanted: Collection[str]) -> list[Array]:
+    """`read_fields` of these slices."""
+    if not len(slices):  # there is no need to wait for the arguments' import
+        return [np.empty(0, object) for _ in wanted]
+    numbers = await (await timeline_of(card)).positions(slices.id)
+    return await read_fields(await card.store(Part.ARGS), numbers, wanted)

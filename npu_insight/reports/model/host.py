@@ -13,7 +13,7 @@ from npu_insight.arrays.joins import take
 from npu_insight.arrays.texts import matches
 from npu_insight.arrays.types import Array
 from npu_insight.importing.card import Card
-from npu_insight.queries.events import arguments, named, threads, timeline_of
+from npu_insight.queries.events import fields, named, threads, timeline_of
 from npu_insight.reports.model.device import LISTED, Device
 from npu_insight.reports.units import counted
 from npu_insight.storage.tables.timeline import Layer
@@ -140,8 +140,8 @@ class Host:
 
     async def _line(self, calls: Slices) -> str:
         """The innermost frame of the user's own code, in the stack that was recorded with a call."""
-        stacks = (str(fields.get("call stack", "")) for fields in await arguments(self._card, calls))
-        frames = (frame.strip() for stack in stacks for frame in stack.split(";"))
+        (stacks,) = await fields(self._card, calls, ["call stack"])
+        frames = (frame.strip() for stack in stacks for frame in str(stack or "").split(";"))
         return next((frame for frame in frames if re.search(_FRAME, frame) and not re.search(_LIBRARY, frame)), "")
 
     async def longest_gaps(self, gaps: Intervals) -> list[Gap]:

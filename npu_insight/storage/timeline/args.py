@@ -1,15 +1,17 @@
 """The arguments of slices: compressed in blocks, and turned into JSON only when someone asks."""
 
+import itertools
 import re
-from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
 import pyarrow as pa
 
 from npu_insight.arrays.arrow import to_arrow
-from npu_insight.arrays.types import Ints
+from npu_insight.arrays.grouping import groups
+from npu_insight.arrays.types import Array, Ints
 from npu_insight.compute import compute
 from npu_insight.storage.format import pack, pack_table, unpack, unpack_table
 from npu_insight.storage.store import Store
@@ -93,20 +95,40 @@ def has_block(store: Store, block: int) -> bool:
 
 async def read_args(store: Store, numbers: Sequence[int] | Ints, *, shown: bool = True) -> list[Args]:
     """What these values of the slices' `args` column stand for. A trace's are left as written unless `shown`."""
-    wanted: dict[int, list[int]] = {}
-    for number in set(map(int, numbers)):
-        wanted.setdefault(number >> BLOCK_SHIFT, []).append(number)
-    wanted = {block: group for block, group in wanted.items() if has_block(store, block)}
-    blocks = await store.blobs([_key(block) for block in wanted])
+    blocks = await _blocks_of(store, np.asarray(numbers, np.int64))
 
     def decode() -> list[Args]:
-        found: dict[int, Args] = {}
-        for block, group in zip(blocks, wanted.values(), strict=True):
-            rows = [number % (1 << BLOCK_SHIFT) for number in group]
-            found.update(zip(group, decode_args(block, rows, respell=shown), strict=True))
-        return [found.get(int(number), Args("", {})) for number in numbers]
+        found = [Args("", {})] * len(numbers)
+        for block, places, rows in blocks:
+            for place, args in zip(places.tolist(), decode_args(block, rows, respell=shown), strict=True):
+                found[place] = args
+        return found
 
     return await compute(len(blocks) * _BLOCK_ROWS + len(numbers) * 100, decode)
+
+
+async def read_fields(store: Store, numbers: Ints, fields: Sequence[Collection[str]]) -> list[Array]:
+    """Some arguments of many slices, as arrays of objects with None where a slice has none.
+
+    A field is given as the keys, in lower case, under which exporters write it.
+    """
+    blocks = await _blocks_of(store, numbers)
+
+    def decode() -> list[Array]:
+        found = [np.full(len(numbers), None) for _ in fields]
+        for block, places, rows in blocks:
+            for column, values in zip(found, _decode_fields(block, rows, fields), strict=True):
+                column[places] = np.fromiter(values, object, len(rows))
+        return found
+
+    return await compute(len(blocks) * _BLOCK_ROWS + len(numbers) * 100, decode)
+
+
+async def _blocks_of(store: Store, numbers: Ints) -> list[tuple[bytes, Ints, Ints]]:
+    """Each block that some of the numbers point into, with their places and their rows."""
+    wanted = {block: places for (block,), places in groups(numbers >> BLOCK_SHIFT) if has_block(store, block)}
+    blocks = zip(await store.blobs([_key(block) for block in wanted]), wanted.values(), strict=True)
+    return [(block, places, numbers[places] % (1 << BLOCK_SHIFT)) for block, places in blocks]
 
 
 async def read_block(store: Store, block: int) -> bytes | pa.Table:
@@ -115,7 +137,7 @@ async def read_block(store: Store, block: int) -> bytes | pa.Table:
     return unpack(packed[1:]) if packed.startswith(_TEXTS) else unpack_table(packed[1:])
 
 
-def decode_args(block: bytes, rows: Sequence[int], *, respell: bool = True) -> list[Args]:
+def decode_args(block: bytes, rows: Sequence[int] | Ints, *, respell: bool = True) -> list[Args]:
     """These rows of a block."""
     if block.startswith(_TEXTS):
         joined = unpack(block[1:])
@@ -130,6 +152,27 @@ def decode_args(block: bytes, rows: Sequence[int], *, respell: bool = True) -> l
         beside = {key: str(shown.pop(key)) for key in aside if key in shown}
         found.append(Args(orjson.dumps(shown).decode(), beside))
     return found
+
+
+def parse_args(text: str) -> dict[str, Any]:
+    """The members of a JSON object, with their keys in lower case."""
+    try:
+        members = orjson.loads(text)
+    except orjson.JSONDecodeError:
+        return {}
+    return {key.lower(): value for key, value in members.items()} if isinstance(members, dict) else {}
+
+
+def _decode_fields(block: bytes, rows: Ints, fields: Sequence[Collection[str]]) -> Iterator[Iterable[Any]]:
+    if block.startswith(_TEXTS):
+        objects = [parse_args(args.text) for args in decode_args(block, rows, respell=False)]
+        for keys in fields:
+            yield [next((each[key] for key in keys if key in each), None) for each in objects]
+        return
+    table = unpack_table(block[1:])
+    for keys in fields:
+        name = next((name for name in table.column_names if name.lower() in keys), None)
+        yield table[name].take(to_arrow(rows)).to_pylist() if name else itertools.repeat(None)
 
 
 def _respell(token: re.Match[bytes]) -> bytes:
