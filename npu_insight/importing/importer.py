@@ -152,7 +152,8 @@ class Importer:
         if load.size <= SMALL_BYTES and not compressed:
             async with self._small_slots:
                 return await self._build_on_thread(load, None)
-        async with self._slots:
+        # Someone waits for a deferred job, of a card that is shown already: it goes before the cards still to come.
+        async with contextlib.nullcontext() if load.job.deferred else self._slots:
             if load.job.spread:
                 async with self._spread_slots:
                     return await self._build_on_thread(load, self.pool)

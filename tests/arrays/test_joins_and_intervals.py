@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from npu_insight.arrays.grouping import groups
+from npu_insight.arrays.grouping import distinct, groups
 from npu_insight.arrays.intervals import Intervals, overlap
 from npu_insight.arrays.joins import lookup
 
@@ -23,6 +23,22 @@ def moments(intervals):
 @given(keys, keys)
 def test_lookup_finds_the_first_equal_key(known, wanted):
     assert lookup(ints(known), ints(wanted)).tolist() == [known.index(key) if key in known else -1 for key in wanted]
+
+
+@quick
+@given(keys, keys, st.sampled_from([-(2**62), -5, 2**40]), st.sampled_from([1, 2**20]))
+def test_lookup_in_keys_that_are_sorted_sparse_or_far_from_zero(known, wanted, shift, stride):
+    known, wanted = ([key * stride + shift if 0 <= key < 10 else key for key in side] for side in (known, wanted))
+    for order in (known, sorted(known)):
+        expected = [order.index(key) if key in order else -1 for key in wanted]
+        assert lookup(ints(order), ints(wanted)).tolist() == expected
+
+
+@quick
+@given(keys)
+def test_distinct_keys_are_in_order_and_give_back_each_key(values):
+    found, places = distinct(ints(values))
+    assert (found.tolist(), found[places].tolist()) == (sorted(set(values)), values)
 
 
 def test_groups_come_in_key_order_and_keep_row_order():

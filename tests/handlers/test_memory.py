@@ -245,3 +245,9 @@ async def test_a_chart_of_many_streams_stays_small_and_keeps_its_peak(client, tm
     await client.open(records(257))
     with pytest.raises(CommandError, match="257 streams"):
         await client.call("Memory/view/memoryUsage", type="Stream")
+
+
+async def test_an_allocator_that_ran_alone_is_drawn(client, tmp_path):
+    await client.open(export(tmp_path, memory_record=[RECORD_HEADER, f"MindSpore,{at(1000)},10,100,11,7,NPU:0"]))
+    body = await client.call("Memory/view/memoryUsage", type="Overall")
+    assert "Operator Allocated: 10.00MB" in body["title"]

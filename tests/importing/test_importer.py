@@ -53,6 +53,20 @@ async def test_an_input_is_parsed_once_until_it_changes(importer, path):
     assert await text(importer, job(path)) == "later"
 
 
+async def test_a_deferred_job_runs_only_once_it_is_waited_for(importer, path, tmp_path):
+    load = importer.acquire(job(path, deferred=True))
+    assert await text(importer, job(small.write(tmp_path / "other.txt", "other"))) == "other"
+    assert (runs(path), load.ready) == ([], None)
+    assert await (await load.store()).document("text", str) == "first"
+
+
+async def test_a_deferred_job_never_answers_from_a_later_input(importer, path):
+    load = importer.acquire(job(path, deferred=True))
+    path.write_text("later")
+    with pytest.raises(InsightError, match=r"input\.txt has changed since it was opened"):
+        await load.store()
+
+
 async def test_a_damaged_store_is_rebuilt(importer, path):
     await text(importer, job(path))
     importer.cache.entries()[0].path.write_bytes(b"rubbish" * 999)

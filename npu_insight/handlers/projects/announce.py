@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
@@ -34,9 +34,8 @@ _MEMORY_TABLES = (ALLOCATIONS, MEMORY_RECORDS, MODULE_MEMORY, STATIC_MEMORY)
 class _Outcomes:
     """How the cards of one announcement have ended so far."""
 
-    losses: list[str] = field(default_factory=list)
-    awaited: list[Card] = field(default_factory=list)
-    """Those that are shown while a deferred part has yet to load."""
+    failures: dict[Card, str] = field(default_factory=dict)
+    """Why each card has no timeline; empty if it has."""
     last_success: wire.ParseSuccess | None = None
     last_failed: bool = False
 
@@ -63,10 +62,12 @@ async def announce(
     )
     if end_with_success and outcomes.last_failed and (last := outcomes.last_success):
         workspace.emit(replace(last, unit=replace(last.unit, children=[]), thread_group_list=[]))
-    _announce_losses(workspace, outcomes.losses, told)
+    await _load_deferred(workspace, [card for card, failure in outcomes.failures.items() if not failure])
+    losses = [line for card, failure in outcomes.failures.items() for line in _losses(card, failure)]
+    if lines := sorted((line for line in losses if line not in told), key=natural):
+        workspace.emit(wire.ParseFail("", f"Opened, with losses: {summary(lines)}"))
     if not all(card.closed for card in cards):
         announce_axis(workspace)
-    await _load_deferred(workspace, outcomes.awaited, [*told, *outcomes.losses])
 
 
 def summary(lines: Sequence[str]) -> str:
@@ -107,19 +108,26 @@ def longest_stretch(workspace: Workspace) -> int:
     return max((end - start for start, end in workspace.stretches()), default=0)
 
 
-def _announce_losses(workspace: Workspace, losses: Iterable[str], told: Sequence[str]) -> None:
-    if lines := sorted((line for line in losses if line not in told), key=natural):
-        workspace.emit(wire.ParseFail("", f"Opened, with losses: {summary(lines)}"))
+async def _load_deferred(workspace: Workspace, cards: Sequence[Card]) -> None:
+    """A few cards at a time, so that one which the user clicks on meanwhile need not wait for all the others."""
+    slots = asyncio.Semaphore(workspace.importer.pool.size)
+
+    async def load(card: Card) -> None:
+        async with slots:
+            with contextlib.suppress(InsightError):
+                await card.wait()
+
+    await asyncio.gather(*map(load, cards))
 
 
-async def _load_deferred(workspace: Workspace, cards: Sequence[Card], told: Sequence[str]) -> None:
-    """One job at a time, so that a worker is free for what the user asks for meanwhile."""
-    losses = []
-    for card in cards:
-        for load in card.loads:
-            await load.wait()
-        losses += card.health().lines(warnings_only=True)
-    _announce_losses(workspace, losses, told)
+def _losses(card: Card, failure: str) -> list[str]:
+    """Log the card's health, and give the warnings that its own failure has not told."""
+    if card.closed:
+        return []
+    health = card.health()
+    for line in health.lines():
+        log.info("%r: %r", str(card.profile.path), line)
+    return [line for line in health.lines(warnings_only=True) if not failure or failure not in line]
 
 
 async def _prepare(card: Card) -> None:
@@ -145,12 +153,7 @@ async def _announce_card(workspace: Workspace, card: Card, alias: str, outcomes:
         return
     if card is not workspace.baseline:
         announce_tables(workspace, card)
-    if not failure and not all(load.ready or load.failure for load in card.loads):
-        outcomes.awaited.append(card)
-    health = card.health()
-    for line in health.lines():
-        log.info("%r: %r", str(card.profile.path), line)
-    outcomes.losses += [line for line in health.lines(warnings_only=True) if not failure or failure not in line]
+    outcomes.failures[card] = failure
 
 
 async def _announce_timeline(workspace: Workspace, card: Card, alias: str) -> wire.ParseSuccess:

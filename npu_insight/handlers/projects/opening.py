@@ -11,6 +11,7 @@ from npu_insight.handlers.projects.cards import imported_card, listed, project_t
 from npu_insight.handlers.projects.contents import Contents, look_up
 from npu_insight.handlers.projects.kinds import PRESENTATION, opens_with
 from npu_insight.importing.card import Card
+from npu_insight.importing.importer import Load
 from npu_insight.importing.workspace import MAX_CARDS_AT_ONCE, Workspace
 from npu_insight.parsers.base import FoundProfile
 from npu_insight.parsers.discovery import absolute
@@ -134,11 +135,15 @@ async def _early_warnings(cards: Sequence[Card], found: Health) -> list[str]:
             card.start()
     with contextlib.suppress(TimeoutError):
         async with asyncio.timeout(_HEALTH_SECONDS):
-            for load in [load for card in cards for load in card.loads if load.cached or load.size < _HEALTH_BYTES]:
+            for load in [load for card in cards for load in card.loads if _is_quick(load)]:
                 await load.wait()
     lines = [line for health in [found, *map(Card.health, cards)] for line in health.lines(warnings_only=True)]
     # A finder's other remarks say which of several inputs was read. One card's speak for a whole job.
     return list(dict.fromkeys(lines + [line for card in cards[:1] for line in card.profile.health.lines()]))
+
+
+def _is_quick(load: Load) -> bool:
+    return load.cached or (load.size < _HEALTH_BYTES and not load.job.deferred)
 
 
 def _follow(workspace: Workspace, cards: list[Card], told: list[str], *, pending: bool) -> None:

@@ -22,7 +22,7 @@ async def opened(client, tmp_path):
     run.kernel("Mul", 30, 7, name="Mul_2", core="AI_VECTOR_CORE")
     run.kernel("hcom_allReduce_", 40, 50, name="hcom_allReduce__1", core="HCCL")
     run.task("MEMCPY_ASYNC", 50, 2, args={"operation": "host to device", "size(B)": 1 << 33})
-    run.task("MEMCPY_ASYNC", 60, 4, args={"Operation": "device to host", "size(B)": 10})
+    run.task("MEMCPY_ASYNC", 60, 4, args={"Memcpy Direction": "device to host", "data size(Byte)": 10})
     run.task("MEMCPY_ASYNC", 70, 1, stream=10)
     run.frequency(0, 1800)
     run.frequency(50, 1650)
