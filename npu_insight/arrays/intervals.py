@@ -1,7 +1,7 @@
 """Sets of time, and the overlap of computing with communication."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -29,9 +29,9 @@ class Overlap(NamedTuple):
     free: Intervals
 
 
-def union(starts: Ints, ends: Ints) -> Intervals:
+def union(starts: Ints, ends: Ints, sort: Literal["quicksort", "stable"] = "quicksort") -> Intervals:
     """The same time as sorted, disjoint intervals. Those that touch are joined."""
-    return close_gaps(np.sort(starts), np.sort(ends), 0)
+    return close_gaps(np.sort(starts, kind=sort), np.sort(ends, kind=sort), 0)
 
 
 def sorted_union(starts: Ints, ends: Ints) -> Intervals:
@@ -42,9 +42,7 @@ def sorted_union(starts: Ints, ends: Ints) -> Intervals:
 def union_all(parts: Sequence[Intervals]) -> Intervals:
     """`union` of one or more lists of intervals."""
     starts, ends = map(np.concatenate, zip(*parts, strict=True))
-    for times in (starts, ends):
-        times.sort(kind="stable" if len(parts) <= _FEW_PARTS else "quicksort")
-    return close_gaps(starts, ends, 0)
+    return union(starts, ends, "stable" if len(parts) <= _FEW_PARTS else "quicksort")
 
 
 def close_gaps(starts: Ints, ends: Ints, gap: int) -> Intervals:

@@ -85,5 +85,6 @@ class Card:
             elif load.failure and failures:
                 lost.setdefault(str(load.failure), []).extend(load.job.parts)
         for cause, parts in lost.items():
-            health.count(f"{' and '.join(parts)} not loaded", 1, cause)
+            named = [part for part in parts if part.home is part or part.home not in parts]
+            health.count(f"{' and '.join(named)} not loaded", 1, cause)
         return health

@@ -61,6 +61,7 @@ class Load:
         self._settled.set()
 
     async def wait(self) -> None:
+        """Until it has loaded or failed. This starts a deferred job."""
         self.wanted.set()
         await self._settled.wait()
 
@@ -143,7 +144,8 @@ class Importer:
 
     async def _build_and_open(self, load: Load) -> Store:
         await load.wanted.wait()
-        if await self._build(load) != load.key:  # its rows would not be those of the card's other parts
+        # The rows of a later input would not be those of the card's other parts.
+        if store_key(load.job) != load.key or await self._build(load) != load.key:
             raise InputError(f"{load.job.files[0]} has changed since it was opened: open it again")
         return await Store.open(self.cache.path(load.key), self.memo)
 

@@ -12,6 +12,7 @@ _DATABASE_PARSERS = (
     "profiler_db.kernels",
     "profiler_db.memory",
     "profiler_db.flows",
+    "profiler_db.metrics",
     "profiler_db.arguments",
 )
 

@@ -75,7 +75,7 @@ async def arrows(card: Card, category: str) -> Links:
 
 async def args_of(card: Card, slices: Slices, *, shown: bool = True) -> list[Args]:
     """Each slice's arguments. A trace's are left as written unless `shown`."""
-    numbers = await (await timeline_of(card)).positions(slices.id)
+    numbers = await (await timeline_of(card)).arg_numbers(slices.id)
     return await read_args(await card.store(Part.ARGS), numbers, shown=shown)
 
 
@@ -89,5 +89,5 @@ async def fields(card: Card, slices: Slices, *wanted: Collection[str]) -> list[A
     """`read_fields` of these slices."""
     if not len(slices):  # there is no need to wait for the arguments' import
         return [np.empty(0, object) for _ in wanted]
-    numbers = await (await timeline_of(card)).positions(slices.id)
+    numbers = await (await timeline_of(card)).arg_numbers(slices.id)
     return await read_fields(await card.store(Part.ARGS), numbers, wanted)

@@ -77,9 +77,9 @@ class Members:
             self.warnings.append(line)
 
     async def each(
-        self, ask: Callable[[Card], Awaitable[T]], parts: Collection[Part] = tuple(Part), *, strict: bool = False
+        self, ask: Callable[[Card], Awaitable[T]], parts: Collection[Part] = (), *, strict: bool = False
     ) -> AsyncIterator[tuple[Member, T]]:
-        """Each member with its answer. Only these `parts` are imported.
+        """Each member with its answer. With `parts`, nothing else is imported, and all of them are needed.
 
         A member or a part that cannot be read becomes a warning, unless `strict` is set or nothing can be read.
         """
@@ -90,7 +90,7 @@ class Members:
                 try:
                     with contextlib.closing(card):
                         await self._load(cards, place)
-                        with contextlib.closing(_readable(card, importer, strict)) as readable:
+                        with contextlib.closing(_readable(card, importer, strict or bool(parts))) as readable:
                             answer = await ask(readable)
                         for line in card.health().lines(warnings_only=True):
                             self.warn(member, line)
@@ -120,7 +120,7 @@ def _state(path: Path) -> _State:
 
 
 def _jobs(profile: FoundProfile, parts: Collection[Part]) -> list[Job]:
-    return [job for job in profile.jobs if any(part in parts for part in job.parts)]
+    return [job for job in profile.jobs if not parts or any(part in parts for part in job.parts)]
 
 
 def _card(profile: FoundProfile, jobs: Sequence[Job], importer: Importer) -> Card:

@@ -12,7 +12,7 @@ from npu_insight.arrays.grouping import run_bounds
 from npu_insight.importing.card import Card
 from npu_insight.storage.table import Part
 from npu_insight.storage.tables.timeline import SLICES
-from npu_insight.storage.timeline.args import BLOCK_SHIFT, has_block, read_block
+from npu_insight.storage.timeline.args import BLOCK_SHIFT, read_block
 
 _NOTHING, _OPEN, _CLOSE = to_texts(["", "{", "}"])
 
@@ -25,8 +25,6 @@ async def all_args(card: Card) -> pa.Table:
     blocks, rows = np.divmod(numbers[ids], 1 << BLOCK_SHIFT)
     bounds, parts = run_bounds(blocks).tolist(), [to_table(id=ids[:0], args=to_texts([]))]
     for first, end in itertools.pairwise(bounds):
-        if not has_block(store, int(blocks[first])):
-            continue
         block = await read_block(store, int(blocks[first]))
         texts = (_split(block) if isinstance(block, bytes) else _objects(block)).take(to_arrow(rows[first:end]))
         parts.append(to_table(id=ids[first:end], args=texts).filter(pc.not_equal(texts, _NOTHING)))

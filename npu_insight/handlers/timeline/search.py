@@ -148,7 +148,7 @@ async def _page_as_listed(timeline: Timeline, matches: _Listed | _Indexed, param
     """The page in the input's order. Among few matches, those that tie at its edge fall as in MindStudio Insight."""
 
     async def as_listed(slices: Slices) -> Slices:
-        return slices[(await timeline.positions(slices.id)).argsort(kind="stable")]
+        return slices[(await timeline.arg_numbers(slices.id)).argsort(kind="stable")]
 
     if not 0 < matches.count <= _FEW_MATCHES:
         return await as_listed(await matches.page(params))

@@ -1,6 +1,7 @@
-"""The arguments of the timeline's slices, and the kernels' PMU metrics. They are most of a database."""
+"""The arguments of the timeline's slices: a row for each event, in the order in which its lanes are read."""
 
 import contextlib
+from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
@@ -9,19 +10,25 @@ from npu_insight.arrays.arrow import to_coded, to_numpy, to_table, to_texts
 from npu_insight.arrays.grouping import run_bounds
 from npu_insight.arrays.joins import lookup, take
 from npu_insight.arrays.types import Ints
+from npu_insight.errors import InputError
 from npu_insight.parsers.base import Context, Job
 from npu_insight.parsers.profiler_db import coprocessors, host
 from npu_insight.parsers.profiler_db.columns import Columns, narrow, nullable, select
 from npu_insight.parsers.profiler_db.communication import Groups, read_planes
 from npu_insight.parsers.profiler_db.database import Database, MissingColumn, open_database
 from npu_insight.parsers.profiler_db.events import ArgsOf
+from npu_insight.parsers.profiler_db.metrics import read_metrics
 from npu_insight.parsers.profiler_db.pages import NULL
-from npu_insight.parsers.profiler_db.tasks import TENSORS, link, read_metrics, read_work
-from npu_insight.storage.tables.kernels import KERNELS, METRICS
-from npu_insight.storage.timeline.args import ArgsWriter
+from npu_insight.parsers.profiler_db.tasks import TENSORS, link, read_work
+from npu_insight.storage.timeline.args import LOST_ARGS, ArgsWriter
 from npu_insight.storage.writer import StoreWriter
 
-_EXTRAS = ("PYTORCH_CALLCHAINS", "TASK_PMU_INFO", "MEMCPY_INFO")
+_ENUMS = (
+    "MEMCPY_OPERATION",
+    "MSTX_EVENT_TYPE",
+    *(f"HCCL_{kind}_TYPE" for kind in ("DATA", "LINK", "RDMA", "TRANSPORT")),
+)
+_OWN_TABLES = ("PYTORCH_CALLCHAINS", "MEMCPY_INFO", *(f"ENUM_{name}" for name in _ENUMS))
 _CALL_DETAILS = ("sequenceNumber", "fwdThreadId", "connectionId", "inputShapes", "inputDtypes", "callchainId")
 _TASK_IDS = ("modelId", "streamId", "taskId", "connectionId")
 _SIMT = ("gridDim", "blockDim")
@@ -31,12 +38,23 @@ _NO_NOTIFY = 2**63 - 1
 
 
 def parse(job: Job, out: StoreWriter, context: Context) -> None:
-    writers = (_write_calls, _write_device, _write_cann, _write_marks, _write_ccu, _write_dpu)
-    with open_database(job, out.health, context, _EXTRAS) as database:
-        for done, write in enumerate(writers, 1):
-            with contextlib.suppress(MissingColumn):  # the timeline has said so, and has none of these slices
-                write(database, out)
+    writers = (_write_calls, _write_cann, _write_marks, _write_ccu, _write_dpu, _write_device)
+    with open_database(job, out.health, context, counted=_OWN_TABLES) as database:
+        for done, write in enumerate(writers):
             context.progress(done / len(writers))
+            with _apart(out):
+                write(database, out)
+
+
+@contextlib.contextmanager
+def _apart(out: StoreWriter) -> Iterator[None]:
+    """Damage costs only the arguments that are read from it."""
+    try:
+        yield
+    except MissingColumn:
+        pass  # the timeline has said so, and has none of these slices
+    except InputError as error:
+        out.fail(LOST_ARGS, str(error))
 
 
 def _write_calls(database: Database, out: StoreWriter) -> None:
@@ -77,14 +95,11 @@ def _write_dpu(database: Database, out: StoreWriter) -> None:
 
 def _write_device(database: Database, out: StoreWriter) -> None:
     work = read_work(database, [*_SIMT, *_ASIDE])
-    metrics = read_metrics(database, work.tasks["globalTaskId"][work.compute])
-    if own := {name: values for name, values in metrics.items() if name not in KERNELS.schema.names}:
-        none = pa.nulls(len(work.operators["opName"]), pa.float64())  # the kernel table ends with communication
-        out.append(METRICS, pa.table({name: pa.chunked_array([values, none]) for name, values in own.items()}))
-        out.complete(METRICS)
-    kernels = _kernel_args(database, select(work.tasks, work.compute), work.info, metrics)
-    ArgsWriter(out, ArgsOf.KERNELS).add_table(kernels, _TASK_IDS, _ASIDE)
-    ArgsWriter(out, ArgsOf.TASKS).add_table(_other_args(database, select(work.tasks, work.others)), _TASK_IDS)
+    with _apart(out):
+        kernels = _kernel_args(database, select(work.tasks, work.compute), work.info)
+        ArgsWriter(out, ArgsOf.KERNELS).add_table(kernels, _TASK_IDS, _ASIDE)
+    with _apart(out):
+        ArgsWriter(out, ArgsOf.TASKS).add_table(_other_args(database, select(work.tasks, work.others)), _TASK_IDS)
     ArgsWriter(out, ArgsOf.OPERATORS).add_table(_operator_args(database, work.operators), ["connectionId", "count"])
     planes = _plane_args(database, work.tasks)
     numbers = [column.name for column in planes.schema if pa.types.is_integer(column.type)]
@@ -122,12 +137,12 @@ def _task_args(database: Database, tasks: Columns) -> dict[str, pa.Array]:
     return {"modelId": ids["modelId"], "taskType": database.strings.array(tasks["taskType"])} | ids
 
 
-def _kernel_args(database: Database, tasks: Columns, info: Columns, metrics: dict[str, pa.Array]) -> pa.Table:
+def _kernel_args(database: Database, tasks: Columns, info: Columns) -> pa.Table:
     strings, columns = database.strings, _task_args(database, tasks)
     is_simt = strings.test(tasks["taskType"], "KERNEL_SIMT".__eq__)
     for name in _SIMT:
         columns[name] = strings.array(np.where(is_simt, info[name], NULL), nulls=True)
-    columns |= metrics
+    columns |= read_metrics(database, tasks["globalTaskId"])
     columns |= {name: strings.array(info[name]) for name in TENSORS}
     has_attributes = strings.test(info["attrInfo"], "N/A".__ne__)
     return to_table(**columns | {"attrInfo": strings.array(np.where(has_attributes, info["attrInfo"], NULL))})

@@ -103,7 +103,7 @@ def _group(database: Database, source: _Source) -> NewLane:
             lane.device, lane.series, lane.samples = group.device, [unit], samples
             group.children.append(lane)
     except MissingColumn as error:
-        database.health.count("tables not read", 1, str(error))
+        database.count_unread(error)
     return group
 
 

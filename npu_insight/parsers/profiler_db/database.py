@@ -24,12 +24,16 @@ Batch = tuple[Columns, float]
 """Some rows of a table, and a guess at the share of it that they complete."""
 Reduce = Callable[[Columns], Columns]
 
+_ANNOTATIONS = ("ENUM_", "PYTORCH_CALLCHAINS", "TASK_PMU_INFO", "MEMCPY_INFO")
+"""How the names start of the tables that only say more about the rows of others."""
 _FETCH_ROWS = 1 << 14
 _LARGEST_REAL = 2.0**64
 
 
 class MissingColumn(InputError):
     """A table is there, but cannot be understood."""
+
+    table = ""
 
 
 @dataclass
@@ -42,10 +46,9 @@ class Database:
     device: int | None
     alone: bool
     """Whether this is the database's only card."""
-    extras: Collection[str] | None = None
-    """For a job that reads the timeline's tables again, the further ones that it reads. It counts only their losses,
-    and takes one that lacks a column for empty."""
-    _columns: dict[str, list[Any]] = field(default_factory=dict)
+    counted: Collection[str] | None = None
+    """The tables whose losses this job counts, where it also reads those of another job."""
+    _declarations: dict[str, list[Any]] = field(default_factory=dict)
 
     @cached_property
     def _roots(self) -> dict[str, int]:
@@ -57,8 +60,12 @@ class Database:
         return self.dictionary("STRING_IDS", "value")
 
     def count(self, loss: str, count: int, table: str, more: str = "") -> None:
-        if self.extras is None or table in self.extras:
+        if self.counted is None or table in self.counted:
             self.health.count(loss, count, f"table {table} of {self.path.name}{more}")
+
+    def count_unread(self, error: MissingColumn) -> None:
+        if self.counted is None or error.table in self.counted:
+            self.health.count("tables not read", 1, str(error))
 
     def session(self) -> tuple[int, int] | None:
         """When collection began and ended. One that was cut short has no end."""
@@ -68,7 +75,7 @@ class Database:
 
     def read_spans(self, table: str, required: str, optional: str = "", each: Reduce = dict) -> Columns:
         """As `read`, with `startNs` and `endNs`. An event that never ended takes no time."""
-        self._require(table, ["endNs"])
+        self._is_usable(table, ["endNs"])  # the column must be there, though its values may be NULL
         columns = self.read(table, f"startNs {required}", f"endNs {optional}", each=each)
         start, end = columns["startNs"], columns["endNs"]
         backward = int(((end < start) & (end != NULL)).sum())
@@ -87,7 +94,8 @@ class Database:
             return connection.execute(f"SELECT {columns} FROM {table}").fetchall()
 
     def dictionary(self, table: str, column: str = "name") -> Dictionary:
-        self._require(table, ["id", column])
+        if not self._is_usable(table, ["id", column]):
+            return Dictionary({})
         return Dictionary(dict(self.query(table, f"CAST(id AS INT), ifnull(CAST({column} AS TEXT), '')")))
 
     def read(self, table: str, required: str, optional: str = "", reals: str = "", each: Reduce = dict) -> Columns:
@@ -101,14 +109,7 @@ class Database:
         a required value is skipped and counted. An optional column that the table lacks is all NULL.
         """
         kinds = {name: name in reals.split() for name in f"{required} {optional}".split()}
-        positions = self._positions(table) if self.has(table) else {}
-        try:
-            self._require(table, required.split())
-        except MissingColumn as error:
-            if table not in (self.extras or ()):
-                raise
-            self.health.count("tables not read", 1, str(error))
-            positions = {}
+        positions = self._positions(table) if self._is_usable(table, required.split()) else {}
         present = {name: real for name, real in kinds.items() if name.lower() in positions}
         yield {name: np.empty(0, np.float64 if real else np.int64) for name, real in kinds.items()}, 1
         for columns, done in self._batches(table, present) if present else ():
@@ -153,21 +154,27 @@ class Database:
             yield connection
 
     def _declared(self, table: str) -> list[Any]:
-        if table not in self._columns:
+        if table not in self._declarations:
             with self._connect() as connection:
-                self._columns[table] = connection.execute(f"PRAGMA table_xinfo({table})").fetchall()
-        return self._columns[table]
+                self._declarations[table] = connection.execute(f"PRAGMA table_xinfo({table})").fetchall()
+        return self._declarations[table]
 
     def _positions(self, table: str) -> dict[str, int]:
         declared = self._declared(table)
         keys = [(name, kind.upper()) for _, name, kind, _, _, key, _ in declared if key]
         return {name.lower(): ROWID if keys == [(name, "INTEGER")] else number for number, name, *_ in declared}
 
-    def _require(self, table: str, names: list[str]) -> None:
-        known = self._positions(table) if self.has(table) else None
-        for name in names:
-            if known is not None and name.lower() not in known:
-                raise MissingColumn(f"table {table} of {self.path} has no column {name}")
+    def _is_usable(self, table: str, names: list[str]) -> bool:
+        """Whether a table is there. If it lacks one of these columns, that is an error unless it is an annotation."""
+        if not self.has(table):
+            return False
+        if missing := [name for name in names if not self.has(table, name)]:
+            error = MissingColumn(f"table {table} of {self.path} has no column {missing[0]}")
+            error.table = table
+            if not table.startswith(_ANNOTATIONS):
+                raise error
+            self.count_unread(error)
+        return not missing
 
     def _batches(self, table: str, reals: dict[str, bool]) -> Iterator[Batch]:
         rows_read = 0
@@ -224,10 +231,10 @@ def _gather(batches: Iterator[Batch]) -> Columns:
 
 @contextlib.contextmanager
 def open_database(
-    job: Job, health: Health, context: Context, extras: Collection[str] | None = None
+    job: Job, health: Health, context: Context, counted: Collection[str] | None = None
 ) -> Iterator[Database]:
     with settled(job.files[0], context.scratch) as file:
-        database = Database(job.files[0], file, health, job.options["device"], job.options["alone"], extras)
+        database = Database(job.files[0], file, health, job.options["device"], job.options["alone"], counted)
         if not database.has("STRING_IDS"):
             raise InputError(f"{database.path} is not a profiler's database: it has no table STRING_IDS")
         yield database

@@ -2,7 +2,6 @@
 
 import re
 import sqlite3
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -19,7 +18,8 @@ _IS_DEVICE = f"BETWEEN 0 AND {2**31 - 1}"
 """Producers write "none" as -1 or as 32 bits of ones."""
 _MEMORY_SOURCES = ({"OP_MEMORY", "NPU_OP_MEM"}, {"MEMORY_RECORD", "NPU_OP_MEM", "NPU_MEM"}, {"NPU_MODULE_MEM"})
 """What gives the allocations, the records and the modules' memory."""
-_METRICS = "TASK_PMU_INFO"
+_DEFERRED = (Part.METRICS, Part.FLOWS, Part.ARGS)
+"""These are most of the work, and no lane or page needs them to be shown."""
 _TABLES = {Part.KERNELS: {"COMPUTE_TASK_INFO", "COMMUNICATION_OP"}, Part.MEMORY: set[str]().union(*_MEMORY_SOURCES)}
 
 
@@ -30,10 +30,9 @@ class _Facts:
     host: str = ""
     cards: list[tuple[str, int | None]] = field(default_factory=list)
     """The rank and the device of each card."""
-    parts: list[Part] = field(default_factory=lambda: [Part.TIMELINE])
+    parts: list[Part] = field(default_factory=lambda: [Part.TIMELINE, *_TABLES, *_DEFERRED])
+    """All are tried for a database that cannot say."""
     memory_tables: int = 0
-    later: Sequence[tuple[Part, ...]] = ()
-    """The parts of each deferred job."""
 
 
 def find(listing: Listing) -> list[FoundProfile]:
@@ -54,7 +53,7 @@ def _profiles_even_if_damaged(path: Path) -> list[FoundProfile]:
     try:
         return _profiles(path, _facts(path))
     except InputError as error:
-        (profile,) = _profiles(path, _Facts(parts=[Part.TIMELINE, *_TABLES]))
+        (profile,) = _profiles(path, _Facts())
         profile.damage = str(error)
         return [profile]
 
@@ -66,8 +65,9 @@ def _profiles(path: Path, facts: _Facts) -> list[FoundProfile]:
     profiles = []
     for rank, device in cards:
         options = {"device": device, "alone": len(cards) == 1}
-        jobs = [Job(f"{_PACKAGE}.{part}:parse", (part,), files, options) for part in facts.parts]
-        jobs += [Job(f"{_PACKAGE}.{parts[0]}:parse", parts, files, options, deferred=True) for parts in facts.later]
+        jobs = [
+            Job(f"{_PACKAGE}.{part}:parse", (part,), files, options, deferred=part in _DEFERRED) for part in facts.parts
+        ]
         unnamed = device is None or (len(cards) == 1 and _MSPROF.fullmatch(path.name))
         profile = FoundProfile(
             Kind.DATABASE,
@@ -101,11 +101,12 @@ def _facts(path: Path) -> _Facts:
             ranks = []
         elif len(devices) > 1 and ranks:
             devices = {device for device in devices if device in dict(ranks) or _has_tasks(connection, device)}
-        filled = {name for name in {_METRICS}.union(*_TABLES.values()) if rows(name, "1", "LIMIT 1")}
+        filled = {name for names in _TABLES.values() for name in names if rows(name, "1", "LIMIT 1")}
     parts = [Part.TIMELINE, *(part for part, names in _TABLES.items() if names & filled)]
-    later = [(Part.FLOWS,), (Part.ARGS, Part.METRICS) if _METRICS in filled else (Part.ARGS,)]
+    measured = Part.KERNELS in parts and "TASK_PMU_INFO" in tables
+    parts += [part for part in _DEFERRED if measured or part != Part.METRICS]
     memory_tables = sum(bool(names & filled) for names in _MEMORY_SOURCES)
-    return _Facts(f"{hosts[0][0]}_0" if hosts else "", _cards(devices, dict(ranks)), parts, memory_tables, later)
+    return _Facts(f"{hosts[0][0]}_0" if hosts else "", _cards(devices, dict(ranks)), parts, memory_tables)
 
 
 def _has_tasks(connection: sqlite3.Connection, device: int) -> bool:

@@ -64,7 +64,10 @@ class Arrows(NamedTuple):
 
 def parse(job: Job, out: StoreWriter, context: Context) -> None:
     """The lanes are read again, for the numbers that the timeline gives their slices."""
-    with open_database(job, out.health, context, ["CONNECTION_IDS"]) as database, ThreadPoolExecutor(1) as thread:
+    with (
+        open_database(job, out.health, context, counted=["CONNECTION_IDS"]) as database,
+        ThreadPoolExecutor(1) as thread,
+    ):
         families, writer = read_layout(database, thread, context.progress, connected=True).families, FlowWriter(out)
         for category, source, target, columns in _arrows(database, families):
             if count := len(source.time):

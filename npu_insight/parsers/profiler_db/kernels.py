@@ -20,7 +20,7 @@ _IDS = {"model_id": "modelId", "stream_id": "streamId", "task_id": "taskId", "co
 
 
 def parse(job: Job, out: StoreWriter, context: Context) -> None:
-    with open_database(job, out.health, context, extras=()) as database:
+    with open_database(job, out.health, context, counted=()) as database:
         tasks, rows, info, operators = read_work(database, [*_TEXTS.values(), *_BLOCKS])
         tasks = select(tasks, rows)
         start, end = (np.concatenate([tasks[time], operators[time]]) for time in ("startNs", "endNs"))

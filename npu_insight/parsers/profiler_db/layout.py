@@ -53,7 +53,7 @@ def _read(database: Database, name: str, connected: bool) -> dict[str, Family]:
     try:
         found = {name: _READERS[name](database)} if name in _READERS else _read_device(database)
     except MissingColumn as error:
-        database.health.count("tables not read", 1, str(error))
+        database.count_unread(error)
         found = {each: Events.none() for each in ([name] if name in _READERS else _DEVICE)}
     for events in () if connected else found.values():
         events.connection = None

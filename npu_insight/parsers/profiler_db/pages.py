@@ -68,7 +68,7 @@ def _after_varints(data: Bytes, at: Ints) -> Ints:
 
 
 @dataclass
-class _Stretch:
+class _CellGroup:
     """Neighbouring cells that lie at the same distance from `at` in every row. Fetching them all costs as much as
     fetching one."""
 
@@ -94,8 +94,8 @@ class Rows:
         if length.max() > longest or header.max() > min(width + 1, 0x7F):
             raise NotPlain
         shortest = header.min()
-        self._columns: list[tuple[Bytes, range, _Stretch, int]] = []
-        stretch = _Stretch(data, record + header)
+        self._columns: list[tuple[Bytes, range, _CellGroup, int]] = []
+        group = _CellGroup(data, record + header)
         for position in range(1, width + 1):
             types = data[position:].take(record)
             if position >= shortest:  # rows written before the column was added
@@ -103,21 +103,21 @@ class Rows:
             kinds = range(int(types.min()), int(types.max()) + 1)
             if kinds[-1] > 0x7F:
                 raise NotPlain
-            self._columns.append((types, kinds, stretch, stretch.size))
+            self._columns.append((types, kinds, group, group.size))
             if len(sizes := set(_SIZES[kinds].tolist())) == 1:
-                stretch.size += sizes.pop()
+                group.size += sizes.pop()
             else:
-                stretch = _Stretch(data, stretch.at + (_SIZES + stretch.size).take(types))
-        if not np.array_equal(stretch.at + stretch.size, record + length):
+                group = _CellGroup(data, group.at + (_SIZES + group.size).take(types))
+        if not np.array_equal(group.at + group.size, record + length):
             raise NotPlain
 
     def column(self, position: int, real: bool) -> Ints | Floats:
         if position == ROWID:
             return _varints(self._data, self._rowids_at)[0]
-        types, kinds, stretch, offset = self._columns[position]
+        types, kinds, group, offset = self._columns[position]
         result: Array = np.empty(len(types), np.float64 if real else np.int64)
         if kinds[0] < _REAL and kinds[-1] > 0:
-            words = stretch.view(offset, ">i8").astype(np.int64)
+            words = group.view(offset, ">i8").astype(np.int64)
             words >>= _SHIFTS[kinds[0]] if len(kinds) == 1 else _SHIFTS.take(types)
             result = words.astype(np.float64) if real else words
         for kind in (kind for kind in kinds if not 0 < kind < _REAL):
@@ -127,12 +127,14 @@ class Rows:
             if kind == 0:
                 result[rows] = np.nan if real else NULL
             elif kind == _REAL:
-                with np.errstate(invalid="ignore"):
-                    result[rows] = stretch.view(offset, ">f8").astype(np.float64)[rows]
+                numbers = group.view(offset, ">f8").astype(np.float64)[rows]
+                if not real and not (np.abs(numbers) < 2.0**63).all():
+                    raise NotPlain
+                result[rows] = numbers
             elif kind <= _ONE:
                 result[rows] = kind == _ONE
             else:
-                result[rows] = self._digits(kind, stretch.at[rows] + offset)
+                result[rows] = self._digits(kind, group.at[rows] + offset)
         return result
 
     def _digits(self, kind: int, at: Ints) -> Ints:
@@ -140,10 +142,12 @@ class Rows:
         if kind <= _FIRST_TEXT or kind % 2 == 0:
             raise NotPlain
         size = int(_SIZES[kind])
-        text = pa.py_buffer(_unaligned(self._data, f"V{size}")[at].view(np.uint8))
+        text = _unaligned(self._data, f"V{size}")[at].view(np.uint8)
+        if text.max() > ord("9"):  # Arrow would read 0x10, which SQLite does not
+            raise NotPlain
         offsets = pa.py_buffer(np.arange(0, (len(at) + 1) * size, size, dtype=np.int32))
         try:
-            numbers = pa.StringArray.from_buffers(len(at), offsets, text).cast(pa.int64())
+            numbers = pa.StringArray.from_buffers(len(at), offsets, pa.py_buffer(text)).cast(pa.int64())
         except pa.ArrowInvalid as error:
             raise NotPlain from error
         return np.frombuffer(numbers.buffers()[1], np.int64, len(at))

@@ -16,12 +16,12 @@ def parse(job: Job, out: StoreWriter, context: Context) -> None:
         if session := database.session():
             out.cover(*session)
         counters = threads.submit(counter_lanes, database)
-        tree, assembly = read_layout(database, threads, context.progress, connected=False)[1:]
-        packing = threads.map(assembly.pack, assembly.stretches)
-        writer = TimelineWriter(out, tree + counters.result())
+        layout = read_layout(database, threads, context.progress, connected=False)
+        packing = threads.map(layout.assembly.pack, layout.assembly.stretches)
+        writer = TimelineWriter(out, layout.tree + counters.result())
         for packed in packing:
             writer.add_packed(packed)
-    names = list(assembly.names)
-    del assembly  # its memory serves the indexes
+    names = list(layout.assembly.names)
+    del layout  # its memory serves the indexes
     writer.finish(names)
     out.put_document(TRAITS_KEY, DATABASE_TRAITS)

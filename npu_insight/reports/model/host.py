@@ -12,6 +12,7 @@ from npu_insight.arrays.intervals import Intervals
 from npu_insight.arrays.joins import take
 from npu_insight.arrays.texts import matches
 from npu_insight.arrays.types import Array
+from npu_insight.errors import InputError
 from npu_insight.importing.card import Card
 from npu_insight.queries.events import fields, named, threads, timeline_of
 from npu_insight.reports.model.device import LISTED, Device
@@ -140,7 +141,10 @@ class Host:
 
     async def _line(self, calls: Slices) -> str:
         """The innermost frame of the user's own code, in the stack that was recorded with a call."""
-        (stacks,) = await fields(self._card, calls, ["call stack"])
+        try:
+            (stacks,) = await fields(self._card, calls, ["call stack"])
+        except InputError:
+            return ""  # the report's warnings say why
         frames = (frame.strip() for stack in stacks for frame in str(stack or "").split(";"))
         return next((frame for frame in frames if re.search(_FRAME, frame) and not re.search(_LIBRARY, frame)), "")
 

@@ -13,11 +13,14 @@ from npu_insight.arrays.arrow import to_arrow
 from npu_insight.arrays.grouping import groups
 from npu_insight.arrays.types import Array, Ints
 from npu_insight.compute import compute
+from npu_insight.errors import InputError
 from npu_insight.storage.format import pack, pack_table, unpack, unpack_table
 from npu_insight.storage.store import Store
 from npu_insight.storage.writer import StoreWriter
 
 BLOCK_SHIFT = 32
+LOST_ARGS = "arguments"
+"""What a parser fails when it cannot write some of the blocks that slices refer to."""
 _BLOCK_ROWS = 1 << 14
 _SMALL_DICTIONARY_BYTES = 1 << 15
 _TEXTS, _TABLE = b"J", b"A"
@@ -88,9 +91,12 @@ def _key(block: int) -> str:
     return f"args/{block}"
 
 
-def has_block(store: Store, block: int) -> bool:
-    """A report goes on without a store of arguments that failed to load."""
-    return store.has(_key(block))
+async def _packed_blocks(store: Store, blocks: Iterable[int]) -> list[bytes]:
+    keys = list(map(_key, blocks))
+    if not all(map(store.has, keys)):
+        store.check(LOST_ARGS)
+        raise InputError("the slices' arguments were not loaded")
+    return await store.blobs(keys)
 
 
 async def read_args(store: Store, numbers: Sequence[int] | Ints, *, shown: bool = True) -> list[Args]:
@@ -126,14 +132,14 @@ async def read_fields(store: Store, numbers: Ints, fields: Sequence[Collection[s
 
 async def _blocks_of(store: Store, numbers: Ints) -> list[tuple[bytes, Ints, Ints]]:
     """Each block that some of the numbers point into, with their places and their rows."""
-    wanted = {block: places for (block,), places in groups(numbers >> BLOCK_SHIFT) if has_block(store, block)}
-    blocks = zip(await store.blobs([_key(block) for block in wanted]), wanted.values(), strict=True)
+    wanted = {block: places for (block,), places in groups(numbers >> BLOCK_SHIFT) if block >= 0}
+    blocks = zip(await _packed_blocks(store, wanted), wanted.values(), strict=True)
     return [(block, places, numbers[places] % (1 << BLOCK_SHIFT)) for block, places in blocks]
 
 
 async def read_block(store: Store, block: int) -> bytes | pa.Table:
     """All of a block as it was given: JSON texts that are joined by NUL bytes, or a table."""
-    (packed,) = await store.blobs([_key(block)])
+    (packed,) = await _packed_blocks(store, [block])
     return unpack(packed[1:]) if packed.startswith(_TEXTS) else unpack_table(packed[1:])
 
 

@@ -195,7 +195,7 @@ class Timeline:
         running: Array = starts.searchsorted(times, "right") - ends.searchsorted(times)
         return running
 
-    async def positions(self, ids: Array) -> Array:
+    async def arg_numbers(self, ids: Array) -> Array:
         """Where the arguments of these slices are. The numbers also order the slices as the input lists them."""
         return (await self.columns(["args"], ids))[0]
 

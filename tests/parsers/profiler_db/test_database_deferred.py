@@ -84,14 +84,45 @@ def damaged_stacks(tmp_path):
     return path
 
 
-async def test_damaged_arguments_are_named_and_leave_the_lanes(client, damaged_stacks):
+async def test_damaged_arguments_are_named_and_leave_all_else(client, damaged_stacks):
     await client.open(damaged_stacks)
     call = await client.call("search/slice", searchContent="aten::add")
     with pytest.raises(CommandError, match=r"_5\.db: .*malformed"):
         await client.call("unit/threadDetail", id=call["id"])
+    kernel = await client.call("search/slice", searchContent="scatter")
+    assert (
+        json.loads((await client.call("unit/threadDetail", id=kernel["id"]))["data"]["args"])["aiv_total_cycles"] == 9
+    )
+    assert (await client.call("operator/details", group="Operator", topK=-1))["pmuHeaders"]
 
 
 def test_a_report_goes_on_without_damaged_arguments(damaged_stacks):
     report = npu_insight.open(damaged_stacks).report()
     assert report.section("time").blocks
-    assert any("arguments and metrics not loaded" in line for line in report.warnings)
+    assert any("arguments not loaded" in line for line in report.warnings)
+
+
+@pytest.mark.parametrize(
+    ("sql", "unread"),
+    [
+        ("ALTER TABLE HOST_INFO DROP hostUid", 0),
+        ("ALTER TABLE ENUM_MEMCPY_OPERATION RENAME name TO other", 1),
+        ("ALTER TABLE ENUM_API_TYPE RENAME name TO other", 1),
+        ("ALTER TABLE GC_RECORD DROP globalTid", 1),
+    ],
+)
+async def test_a_fault_elsewhere_loses_none_of_them_and_is_counted_once(open_card, tmp_path, sql, unread):
+    card = await open_card(write_database(tmp_path, sql=sql).parent)
+    await card.wait()
+    assert [len(await user_table(card, name)) for name in ("flows", "slice_args")] == [13, 27]
+    assert "aiv_vec_time" in (await user_table(card, "kernels")).column_names
+    assert sum(remark.count for remark in card.health().remarks.values()) == unread
+
+
+@pytest.mark.parametrize("name", ["1e300", "'0x1'"])
+async def test_arguments_keep_their_rows_when_only_one_job_falls_back_to_sqlite(tmp_path, name):
+    sql = f"""UPDATE PYTORCH_API SET name = {name} WHERE rowid = 1;
+              UPDATE PYTORCH_API SET sequenceNumber = 'n/a' WHERE rowid = 7"""
+    slices, arguments, _, _ = await tables_of(write_database(tmp_path, sql=sql))
+    (call,) = [row["id"] for row in slices if row["name"] == "aten::add"]
+    assert [json.loads(row["args"])["inputShapes"] for row in arguments if row["id"] == call] == ["2,3"]
