@@ -85,7 +85,7 @@ class Store:
 
     async def table(self, table: Table, columns: Sequence[str] | None = None) -> pa.Table:
         """A whole table, or some of its columns, each in one piece. It has no rows if it was never collected."""
-        self.check(table.name)
+        self._check(table.name)
         if (layout := self._manifest.tables.get(table.name)) is None:
             return table.schema.empty_table().select(columns or table.schema.names)
         names = list(columns or layout.columns)
@@ -105,7 +105,7 @@ class Store:
 
     async def chunks(self, table: Table, columns: Sequence[str], indexes: Sequence[int]) -> list[list[Array]]:
         """For each column, these chunks of it as numpy arrays. Chunk `i` starts at row `i * table.chunk_rows`."""
-        self.check(table.name)
+        self._check(table.name)
         keys = [[chunk_key(table.name, column, index) for index in indexes] for column in columns]
         found = {key: self._memo.peek((self, key)) for key in itertools.chain(*keys)}
         if missing := [key for key, chunk in found.items() if chunk is None]:
@@ -139,11 +139,10 @@ class Store:
     async def blobs(self, keys: Sequence[str]) -> list[bytes]:
         """What `StoreWriter.put_blob` stored under these keys, in one query. It is not kept in memory."""
         for key in keys:
-            self.check(key)
+            self._check(key)
         return await self._fetch([self._manifest.blobs[key] for key in keys]) if keys else []
 
-    def check(self, name: str) -> None:
-        """Raise the cause, if the parser failed this table or key."""
+    def _check(self, name: str) -> None:
         if name in self._manifest.faults:
             raise InputError(self._manifest.faults[name])
 

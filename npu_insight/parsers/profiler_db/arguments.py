@@ -1,7 +1,6 @@
 """The arguments of the timeline's slices: a row for each event, in the order in which its lanes are read."""
 
 import contextlib
-from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +9,6 @@ from npu_insight.arrays.arrow import to_coded, to_numpy, to_table, to_texts
 from npu_insight.arrays.grouping import run_bounds
 from npu_insight.arrays.joins import lookup, take
 from npu_insight.arrays.types import Ints
-from npu_insight.errors import InputError
 from npu_insight.parsers.base import Context, Job
 from npu_insight.parsers.profiler_db import coprocessors, host
 from npu_insight.parsers.profiler_db.columns import Columns, narrow, nullable, select
@@ -20,7 +18,7 @@ from npu_insight.parsers.profiler_db.events import ArgsOf
 from npu_insight.parsers.profiler_db.metrics import read_metrics
 from npu_insight.parsers.profiler_db.pages import NULL
 from npu_insight.parsers.profiler_db.tasks import TENSORS, link, read_work
-from npu_insight.storage.timeline.args import LOST_ARGS, ArgsWriter
+from npu_insight.storage.timeline.args import ArgsWriter
 from npu_insight.storage.writer import StoreWriter
 
 _ENUMS = (
@@ -42,19 +40,8 @@ def parse(job: Job, out: StoreWriter, context: Context) -> None:
     with open_database(job, out.health, context, counted=_OWN_TABLES) as database:
         for done, write in enumerate(writers):
             context.progress(done / len(writers))
-            with _apart(out):
+            with contextlib.suppress(MissingColumn):  # the timeline has said so, and has none of these slices
                 write(database, out)
-
-
-@contextlib.contextmanager
-def _apart(out: StoreWriter) -> Iterator[None]:
-    """Damage costs only the arguments that are read from it."""
-    try:
-        yield
-    except MissingColumn:
-        pass  # the timeline has said so, and has none of these slices
-    except InputError as error:
-        out.fail(LOST_ARGS, str(error))
 
 
 def _write_calls(database: Database, out: StoreWriter) -> None:
@@ -95,11 +82,9 @@ def _write_dpu(database: Database, out: StoreWriter) -> None:
 
 def _write_device(database: Database, out: StoreWriter) -> None:
     work = read_work(database, [*_SIMT, *_ASIDE])
-    with _apart(out):
-        kernels = _kernel_args(database, select(work.tasks, work.compute), work.info)
-        ArgsWriter(out, ArgsOf.KERNELS).add_table(kernels, _TASK_IDS, _ASIDE)
-    with _apart(out):
-        ArgsWriter(out, ArgsOf.TASKS).add_table(_other_args(database, select(work.tasks, work.others)), _TASK_IDS)
+    kernels = _kernel_args(database, select(work.tasks, work.compute), work.info)
+    ArgsWriter(out, ArgsOf.KERNELS).add_table(kernels, _TASK_IDS, _ASIDE)
+    ArgsWriter(out, ArgsOf.TASKS).add_table(_other_args(database, select(work.tasks, work.others)), _TASK_IDS)
     ArgsWriter(out, ArgsOf.OPERATORS).add_table(_operator_args(database, work.operators), ["connectionId", "count"])
     planes = _plane_args(database, work.tasks)
     numbers = [column.name for column in planes.schema if pa.types.is_integer(column.type)]

@@ -174,6 +174,7 @@ class Database:
             if not table.startswith(_ANNOTATIONS):
                 raise error
             self.count_unread(error)
+            self._roots.pop(table, None)
         return not missing
 
     def _batches(self, table: str, reals: dict[str, bool]) -> Iterator[Batch]:

@@ -19,8 +19,6 @@ from npu_insight.storage.store import Store
 from npu_insight.storage.writer import StoreWriter
 
 BLOCK_SHIFT = 32
-LOST_ARGS = "arguments"
-"""What a parser fails when it cannot write some of the blocks that slices refer to."""
 _BLOCK_ROWS = 1 << 14
 _SMALL_DICTIONARY_BYTES = 1 << 15
 _TEXTS, _TABLE = b"J", b"A"
@@ -93,8 +91,7 @@ def _key(block: int) -> str:
 
 async def _packed_blocks(store: Store, blocks: Iterable[int]) -> list[bytes]:
     keys = list(map(_key, blocks))
-    if not all(map(store.has, keys)):
-        store.check(LOST_ARGS)
+    if not all(map(store.has, keys)):  # a report goes on without a part that failed
         raise InputError("the slices' arguments were not loaded")
     return await store.blobs(keys)
 
