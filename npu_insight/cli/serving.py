@@ -47,7 +47,7 @@ def run_server(
 ) -> None:
     """Clients that connect while the libraries load wait in the listening sockets' queues."""
     keep_lean()
-    pool = WorkerPool.warmed()
+    pool = WorkerPool.warmed(yielding=True)
 
     from npu_insight.importing import preload  # noqa: F401
     from npu_insight.importing.importer import Importer

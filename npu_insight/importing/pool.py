@@ -20,6 +20,7 @@ from npu_insight.importing.worker import receive, send
 T = TypeVar("T")
 
 MAX_WORKERS = 8
+_NICENESS = 10
 _START = "import sys; sys.path[:] = {path!r}; from npu_insight.importing.worker import main; main({preload!r})"
 
 
@@ -40,8 +41,8 @@ def default_workers() -> int:
 class _Worker:
     """A process that is started when needed, and again after its death."""
 
-    def __init__(self, preload: Sequence[str]) -> None:
-        self._preload = list(preload)
+    def __init__(self, preload: Sequence[str], yielding: bool) -> None:
+        self._preload, self._yielding = list(preload), yielding
         self._process: subprocess.Popen[bytes] | None = None
 
     def start(self) -> "subprocess.Popen[bytes]":
@@ -54,6 +55,9 @@ class _Worker:
                 env={**_ALLOCATOR, **os.environ},
                 creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
             )
+            if self._yielding and sys.platform != "win32":
+                with contextlib.suppress(OSError):
+                    os.setpriority(os.PRIO_PROCESS, self._process.pid, os.getpriority(os.PRIO_PROCESS, 0) + _NICENESS)
         return self._process
 
     def call(self, message: bytes, on_progress: Callable[[float], None]) -> Any:
@@ -83,11 +87,11 @@ class _Worker:
 
 
 class WorkerPool(Executor):
-    """An executor whose workers import `preload` as they start."""
+    """An executor whose workers import `preload` as they start. `yielding` ones give way to the server's answers."""
 
-    def __init__(self, size: int | None = None, preload: Sequence[str] = ()) -> None:
+    def __init__(self, size: int | None = None, preload: Sequence[str] = (), *, yielding: bool = False) -> None:
         self.size = size or default_workers()
-        self._workers = [_Worker(preload) for _ in range(self.size)]
+        self._workers = [_Worker(preload, yielding) for _ in range(self.size)]
         self._idle: queue.LifoQueue[_Worker] = queue.LifoQueue()
         self._busy: dict[Future[Any], _Worker] = {}
         self._threads = ThreadPoolExecutor(self.size, thread_name_prefix="worker")
@@ -95,9 +99,9 @@ class WorkerPool(Executor):
             self._idle.put(worker)
 
     @classmethod
-    def warmed(cls) -> "WorkerPool":
+    def warmed(cls, *, yielding: bool = False) -> "WorkerPool":
         """A pool whose processes start now and load the parsers, so that the first import does not wait for them."""
-        pool = cls(preload=["npu_insight.importing.preload"])
+        pool = cls(preload=["npu_insight.importing.preload"], yielding=yielding)
         for worker in pool._workers:
             worker.start()
         return pool
