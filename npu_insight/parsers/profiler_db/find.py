@@ -18,8 +18,8 @@ _IS_DEVICE = f"BETWEEN 0 AND {2**31 - 1}"
 """Producers write "none" as -1 or as 32 bits of ones."""
 _MEMORY_SOURCES = ({"OP_MEMORY", "NPU_OP_MEM"}, {"MEMORY_RECORD", "NPU_OP_MEM", "NPU_MEM"}, {"NPU_MODULE_MEM"})
 """What gives the allocations, the records and the modules' memory."""
-_DEFERRED = (Part.METRICS, Part.FLOWS, Part.ARGS)
-"""These are most of the work, and no lane or page needs them to be shown."""
+_DEFERRED = (Part.ARGS, Part.METRICS, Part.FLOWS)
+"""These are most of the work, and no lane or page needs them to be shown. The longest starts first."""
 _TABLES = {Part.KERNELS: {"COMPUTE_TASK_INFO", "COMMUNICATION_OP"}, Part.MEMORY: set[str]().union(*_MEMORY_SOURCES)}
 
 
