@@ -85,10 +85,7 @@ def _time_before(ends: Ends) -> Array:
     return found
 
 
-def connected_flows(number: int, kinds: dict[str, Flows]) -> list[Array]:
-    """For each kind, the rows that share a connection with a flow at this slice."""
-    touching = (
-        flows.flow_id[(flows.source.slice == number) | (flows.target.slice == number)] for flows in kinds.values()
-    )
-    ids = np.unique(np.concatenate([np.empty(0, np.int64), *touching]))
-    return [np.flatnonzero(np.isin(flows.flow_id, ids, kind="sort") & flows.in_details) for flows in kinds.values()]
+def connected_flows(number: int, flows: Flows) -> Array:
+    """The rows that share a connection with a flow at this slice."""
+    ids = np.unique(flows.flow_id[(flows.source.slice == number) | (flows.target.slice == number)])
+    return np.flatnonzero(np.isin(flows.flow_id, ids, kind="sort") & flows.in_details)

@@ -52,17 +52,13 @@ async def slice_flows(workspace: Workspace, params: SliceParams) -> SliceFlowsBo
     view = await View.of(workspace, params)
     number = view.slice_id(params.id)
     store = await view.card.store(Part.FLOWS)
-    kinds = {category: await read_flows(store, category) for category in await flow_categories(store)}
-    work = sum(len(flows.flow_id) for flows in kinds.values()) // 16
-    groups = []
-    for (category, flows), rows in zip(
-        kinds.items(), await compute(work, lambda: connected_flows(number, kinds)), strict=True
-    ):
-        if len(rows):
-            sources, targets = [await _flow_ends(view, ends, rows) for ends in (flows.source, flows.target)]
-            ids = map(str, flows.flow_id[rows].tolist())
-            found = [Flow(each, "", category, *ends) for each, *ends in zip(ids, sources, targets, strict=True)]
-            groups.append(FlowGroup(category, found))
+    flows, kinds = await read_flows(store), await flow_categories(store)
+    rows = await compute(len(flows.flow_id) // 16, lambda: connected_flows(number, flows))
+    sources, targets = [await _flow_ends(view, ends, rows) for ends in (flows.source, flows.target)]
+    names, stops = list(kinds), np.array([stop for _, stop in kinds.values()], np.int64)
+    categories = [names[kind] for kind in stops.searchsorted(rows, "right").tolist()]
+    found = map(Flow, map(str, flows.flow_id[rows].tolist()), itertools.repeat(""), categories, sources, targets)
+    groups = [FlowGroup(name, list(own)) for name, own in itertools.groupby(found, lambda flow: flow.cat)]
     return SliceFlowsBody(groups)
 
 

@@ -54,11 +54,11 @@ async def flow_categories(store: Store) -> dict[str, tuple[int, int]]:
     return await store.memo(FLOW_CATEGORIES, read)
 
 
-async def read_flows(store: Store, category: str) -> Flows:
-    """The flows of one category; none if there is no such category."""
+async def read_flows(store: Store, category: str | None = None) -> Flows:
+    """All flows, or those of one category; none if there is no such category."""
 
     async def read() -> Flows:
-        rows = (await flow_categories(store)).get(category, (0, 0))
+        rows = (0, store.rows(FLOWS)) if category is None else (await flow_categories(store)).get(category, (0, 0))
         ends = [f"{end}_{column}" for end in ("from", "to") for column in Ends._fields]
         found = await store.between(FLOWS, [*ends, *Flows._fields[2:]], *rows)
         return Flows(Ends(*found[:3]), Ends(*found[3:6]), found[6], *(np.not_equal(flag, False) for flag in found[7:]))
