@@ -61,5 +61,4 @@ def build(job: Job, cache: Cache, make_context: Callable[[Path], Context] = Cont
         raise StorageError(f"cannot import {job.files[0]} into {place}: {error}") from error
     except MemoryError as error:
         raise InputError(f"there is not enough memory to import {job.files[0]}") from error
-    cache.trim(keep=cache.path(key))
     return key

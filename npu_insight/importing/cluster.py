@@ -29,7 +29,7 @@ def build_on_cluster(jobs: Sequence[Job], cache: Cache, scheduler: str) -> Itera
             client.wait_for_workers(1, timeout=_WORKER_SECONDS)
         except TimeoutError:
             raise InsightError(f"the Dask scheduler at {scheduler} has no workers") from None
-        futures = {client.submit(build, job, cache, pure=False): job for job in jobs}
+        futures = {client.submit(_build_and_trim, job, cache, pure=False): job for job in jobs}
         for future in dask.as_completed(futures, loop=client.loop):
             try:
                 _check_visible(futures[future], future.result(), cache)
@@ -37,6 +37,11 @@ def build_on_cluster(jobs: Sequence[Job], cache: Cache, scheduler: str) -> Itera
             except Exception as error:
                 yield futures[future], str(error) or type(error).__name__
     cache.sweep()
+
+
+def _build_and_trim(job: Job, cache: Cache) -> str:
+    cache.trim(keep={key := build(job, cache)})
+    return key
 
 
 def _check_visible(job: Job, key: str, cache: Cache) -> None:

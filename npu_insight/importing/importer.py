@@ -5,6 +5,8 @@ import contextlib
 import functools
 import logging
 import threading
+import time
+from collections import ChainMap
 from concurrent.futures import ThreadPoolExecutor
 
 from npu_insight.errors import InputError, InsightError, RequestError, StorageError
@@ -25,6 +27,7 @@ SMALL_BYTES = 3 << 20
 """Inputs up to this size are parsed on a thread, sooner than a process could start."""
 SPREAD_JOBS = 2
 """One job's workers keep the cores busy while another job sorts and writes. More would only take memory."""
+_TRIM_SECONDS = 2
 
 
 class Load:
@@ -87,6 +90,7 @@ class Importer:
         self._spread_slots = asyncio.Semaphore(SPREAD_JOBS)
         self._small_slots = asyncio.Semaphore(SPREAD_JOBS)
         self._threads = ThreadPoolExecutor(2 * SPREAD_JOBS, thread_name_prefix="import")
+        self._building, self._trimmed = 0, time.monotonic()
         self.cache.sweep()
 
     def acquire(self, job: Job) -> Load:
@@ -144,10 +148,21 @@ class Importer:
 
     async def _build_and_open(self, load: Load) -> Store:
         await load.wanted.wait()
-        # The rows of a later input would not be those of the card's other parts.
-        if store_key(load.job) != load.key or await self._build(load) != load.key:
-            raise InputError(f"{load.job.files[0]} has changed since it was opened: open it again")
-        return await Store.open(self.cache.path(load.key), self.memo)
+        self._building += 1
+        try:
+            # The rows of a later input would not be those of the card's other parts.
+            if store_key(load.job) != load.key or await self._build(load) != load.key:
+                raise InputError(f"{load.job.files[0]} has changed since it was opened: open it again")
+            return await Store.open(self.cache.path(load.key), self.memo)
+        finally:
+            self._building -= 1
+            self._trim()
+
+    def _trim(self) -> None:
+        """After the last of the builds under way, and now and then before. The stores in use here stay."""
+        if not self._building or time.monotonic() > self._trimmed + _TRIM_SECONDS:
+            self._trimmed = time.monotonic()
+            self._threads.submit(self.cache.trim, ChainMap(dict(self._loads), self._loads))  # now, or by then
 
     async def _build(self, load: Load) -> str:
         compressed = any(path.suffix == ".gz" for path in load.job.files)

@@ -6,7 +6,7 @@ import shutil
 import sqlite3
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -105,12 +105,12 @@ class Cache:
                 found.append(Entry(path, status.st_size, status.st_mtime))
         return sorted(found, key=lambda entry: -entry.used)
 
-    def trim(self, keep: Path) -> None:
-        """Remove the least recently used stores, but for `keep`, until the rest fit the limit."""
+    def trim(self, keep: Collection[str]) -> None:
+        """Remove the least recently used stores, but for those with these keys, until the rest fit the limit."""
         total = 0
         for entry in self.entries():
             total += entry.size
-            if total > self.limit and entry.path != keep:
+            if total > self.limit and entry.path.stem not in keep:
                 _remove(entry)
 
     def clear(self) -> list[Entry]:

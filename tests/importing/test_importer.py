@@ -8,6 +8,7 @@ from npu_insight.errors import InsightError
 from npu_insight.importing import importer as module
 from npu_insight.importing.importer import Importer
 from npu_insight.parsers.base import Job
+from npu_insight.storage.cache import Cache
 from npu_insight.storage.table import Part
 from tests.inputs import small
 
@@ -65,6 +66,17 @@ async def test_a_deferred_job_never_answers_from_a_later_input(importer, path):
     path.write_text("later")
     with pytest.raises(InsightError, match=r"input\.txt has changed since it was opened"):
         await load.store()
+
+
+async def test_a_full_cache_keeps_the_stores_in_use_and_no_others(tmp_path):
+    cache = Cache(tmp_path / "cache", limit=0)
+    jobs = [job(small.write(tmp_path / f"{number}.txt", "text")) for number in range(8)]
+    async with contextlib.aclosing(Importer(cache)) as importer:
+        await text(importer, jobs[0])
+        loads = [importer.acquire(each) for each in jobs[1:]]
+        await asyncio.gather(*(load.store() for load in loads))
+    assert {entry.path.stem for entry in cache.entries()} == {load.key for load in loads}
+    assert [len(runs(each.files[0])) for each in jobs] == [1] * 8
 
 
 async def test_a_damaged_store_is_rebuilt(importer, path):

@@ -95,7 +95,7 @@ def test_the_least_recently_used_stores_are_trimmed(tmp_path):
         cache.path(key).write_bytes(bytes(100))
         os.utime(cache.path(key), (age, age))
     cache.touch("a")
-    cache.trim(keep=cache.path("b"))
+    cache.trim(keep={"b"})
     assert [entry.path.stem for entry in cache.entries()] == ["a", "d", "b"]
 
 
