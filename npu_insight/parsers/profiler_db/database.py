@@ -27,6 +27,9 @@ Reduce = Callable[[Columns], Columns]
 _ANNOTATIONS = ("ENUM_", "PYTORCH_CALLCHAINS", "TASK_PMU_INFO", "MEMCPY_INFO")
 """How the names start of the tables that only say more about the rows of others."""
 _FETCH_ROWS = 1 << 14
+_TIMES = ("Ns", "Time", "timestamp")
+"""How the names of points in time end. Within `_LARGEST_TIME`, the difference of any two fits 64 bits."""
+_LARGEST_TIME = 2**62
 _LARGEST_REAL = 2.0**64
 
 
@@ -114,6 +117,8 @@ class Database:
         yield {name: np.empty(0, np.float64 if real else np.int64) for name, real in kinds.items()}, 1
         for columns, done in self._batches(table, present) if present else ():
             columns |= {name: self._bounded(columns[name], table) for name, real in present.items() if real}
+            for times in (columns[name] for name in present if name.endswith(_TIMES)):
+                times[(times <= -_LARGEST_TIME) | (times >= _LARGEST_TIME)] = NULL
             whole = np.ones(_length(columns), bool)
             for name in kinds.keys() - present.keys():
                 columns[name] = np.full(len(whole), np.nan if kinds[name] else NULL)

@@ -172,3 +172,9 @@ async def test_a_size_past_64_bits_is_left_blank(open_card, tmp_path):
     card = await open_card(write_database(tmp_path, sql="UPDATE OP_MEMORY SET allocationTotalReserved = 1e300"))
     assert (await card.table(ALLOCATIONS))["allocation_reserved"].to_pylist() == [None]
     assert "numbers out of range left blank: 1" in "".join(card.health().lines())
+
+
+async def test_a_time_that_no_clock_gives_is_skipped(open_card, tmp_path):
+    card = await open_card(write_database(tmp_path, sql=f"UPDATE GC_RECORD SET startNs = {1 - 2**63}"))
+    await card.wait()
+    assert (card.span, card.health().remarks["unreadable rows skipped"].count) == ((BEGIN, BEGIN + 100_000), 1)
