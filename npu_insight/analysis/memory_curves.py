@@ -126,7 +126,9 @@ _Line = tuple[Owner, Mask, Sequence[str]]
 
 def overall_curve(records: Records) -> Curve:
     """What the framework's allocators hold together, beside the whole process and the workspace."""
-    operators = next(filter(np.any, (records.of(*names) for names in _ALLOCATORS)), records.of())
+    for names in _ALLOCATORS:
+        if (operators := records.of(*names)).any():
+            break
     measures = ["allocated", "reserved"] * bool(operators.any())
     if (records.own & records.streamed() & ~records.of("PTA")).any():
         measures.insert(1, "active")

@@ -10,6 +10,10 @@ from npu_insight.arrays.texts import sort_keys
 from npu_insight.arrays.types import Array, Codes, Ints, Keys, Mask, Rows
 
 
+def is_sorted(values: Array) -> bool:
+    return bool((values[1:] >= values[:-1]).all())
+
+
 def run_bounds(values: Array) -> Ints:
     """Where each run of equal values starts, and then the length of the array."""
     changes = np.ones(len(values) + 1, np.bool_)
@@ -75,39 +79,29 @@ def row_pairs(first: Ints, stop: Ints) -> tuple[Ints, Ints]:
 
 def group_codes(columns: Sequence[Any]) -> tuple[Rows, int]:
     """Number the distinct rows of some columns, in their order. Gives each row's number, and how many there are."""
-    codes, count = _dense(sort_keys(columns[0]))
+    values, codes = distinct(sort_keys(columns[0]))
     for column in columns[1:]:
-        more, width = _dense(sort_keys(column))
-        codes, count = _dense(codes * width + more)
-    return codes, count
+        others, more = distinct(sort_keys(column))
+        values, codes = distinct(codes.astype(np.int64) * len(others) + more)
+    return codes.astype(np.intp), len(values)
 
 
-def _dense(keys: Array) -> tuple[Rows, int]:
-    if keys.dtype.kind == "i" and (found := _distinct_in_table(keys)):
-        return found[1].astype(np.intp), len(found[0])
-    values, codes = np.unique(keys, return_inverse=True)
-    return codes, len(values)
-
-
-def distinct(keys: Keys) -> tuple[Ints, Codes]:
-    """The distinct keys in ascending order, and each key's place among them. It is quick where they are few."""
-    if found := _distinct_in_table(keys):
-        return found
-    coded = to_arrow(keys).dictionary_encode()
-    values = to_numpy(coded.dictionary)
-    order = np.argsort(values)
-    return values[order], np.argsort(order).astype(np.int32).take(to_numpy(coded.indices))
-
-
-def _distinct_in_table(keys: Keys) -> tuple[Ints, Codes] | None:
-    """None unless the keys lie close together."""
-    low, high = (int(keys.min()), int(keys.max())) if len(keys) else (0, 0)
-    if high - low > 4 * len(keys):
-        return None
-    if low == high:
-        return keys[:1].astype(np.int64), np.zeros(len(keys), np.int32)
-    places, seen = np.subtract(keys, low, dtype=np.int64), np.zeros(high - low + 1, bool)
+def distinct(keys: Array) -> tuple[Array, Codes]:
+    """The distinct keys in ascending order, and each key's place among them. It is quick for a few integers."""
+    if keys.dtype.kind not in "iu" or not len(keys):
+        values, places = np.unique(keys, return_inverse=True)
+        return values, places.astype(np.int32)
+    low = keys.min()
+    width = int(keys.max()) - int(low) + 1
+    if width == 1:
+        return keys[:1].copy(), np.zeros(len(keys), np.int32)
+    if width > 4 * len(keys):
+        coded = to_arrow(keys).dictionary_encode()
+        values = to_numpy(coded.dictionary)
+        order = np.argsort(values)
+        return values[order], np.argsort(order).astype(np.int32).take(to_numpy(coded.indices))
+    places, seen = np.subtract(keys, low, dtype=np.int64, casting="unsafe"), np.zeros(width, bool)
     seen[places] = True
-    present, codes = np.flatnonzero(seen), np.empty(len(seen), np.int32)
+    present, codes = np.flatnonzero(seen), np.empty(width, np.int32)
     codes[present] = np.arange(len(present))
-    return present + low, codes.take(places)
+    return present.astype(keys.dtype) + low, codes.take(places)

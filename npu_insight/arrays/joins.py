@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from npu_insight.arrays.arrow import to_arrow
+from npu_insight.arrays.grouping import is_sorted
 from npu_insight.arrays.types import Array, Ints, Keys
 
 _SPARSEST = 8
@@ -24,7 +25,7 @@ def lookup(keys: Keys, wanted: Keys) -> Ints:
         table = np.zeros(high - low + 3, np.min_scalar_type(len(keys)))
         table[keys[::-1] - (low - 1)] = np.arange(len(keys), 0, -1, dtype=table.dtype)
         return np.subtract(table.take(wanted - (low - 1), mode="clip"), 1, dtype=np.int64)
-    if (keys[1:] >= keys[:-1]).all():
+    if is_sorted(keys):
         places = keys.searchsorted(wanted)
         return np.where(keys.take(places, mode="clip") == wanted, places, -1)
     return np.from_dlpack(pc.index_in(to_arrow(wanted), to_arrow(keys)).fill_null(-1)).astype(np.int64)

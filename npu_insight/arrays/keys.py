@@ -4,15 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from npu_insight.arrays.grouping import starts_of_runs
+from npu_insight.arrays.grouping import is_sorted, starts_of_runs
 from npu_insight.arrays.joins import take
-from npu_insight.arrays.types import Array, Codes, Ints
+from npu_insight.arrays.types import Array, Ints
 
 Key = Sequence[Array]
 _ROOM = 1 << 62
-_SAMPLED = 4099
-_COMPARED = 16
-"""Up to this many values, comparing a column with each is quicker than searching."""
 
 
 def ints(values: Array) -> Ints:
@@ -23,18 +20,6 @@ def ints(values: Array) -> Ints:
 def pick(values: Array, rows: Ints, default: float = -1) -> Array:
     """`values[rows]`, with `default` where a row is -1."""
     return take(values, rows, default) if len(values) else np.full(len(rows), default, values.dtype)
-
-
-def distinct(values: Array) -> tuple[Array, Codes]:
-    """The distinct values in order, and each row's place among them. Quick where they are few."""
-    found = np.unique(values[:: max(1, len(values) // _SAMPLED)])
-    if len(found) == 1 and (values == found[0]).all():
-        return found, np.zeros(len(values), np.int32)
-    places = _places(found, values)
-    if len(missed := values[found.take(places) != values]):
-        found = np.union1d(found, missed)
-        places = _places(found, values)
-    return found, places
 
 
 def packed(*sides: Key) -> list[Ints]:
@@ -62,10 +47,6 @@ def packed(*sides: Key) -> list[Ints]:
 def order_by(*key: Array) -> Ints:
     """The rows in order of a key; equal rows keep their order."""
     return np.argsort(packed(key)[0], kind="stable")
-
-
-def is_sorted(values: Array) -> bool:
-    return bool((values[1:] >= values[:-1]).all())
 
 
 def grouped(*key: Array) -> tuple[Ints, Ints]:
@@ -111,16 +92,6 @@ def nearest(key: Key, time: Ints, wanted: Key, when: Ints) -> Ints:
     before, after = as_of(key, time, wanted, when), as_of(key, -time, wanted, -when)
     is_later = (before < 0) | (after >= 0) & (pick(time, after) - when < when - pick(time, before))
     return np.where(is_later, after, before)
-
-
-def _places(known: Array, values: Array) -> Codes:
-    """Each value's place among the sorted `known` ones; any place if it is not there."""
-    if len(known) > _COMPARED:
-        return np.searchsorted(known[:-1], values).astype(np.int32)
-    places = np.zeros(len(values), np.uint8)
-    for value in known[1:]:
-        places += values >= value
-    return places.astype(np.int32)
 
 
 def _last_up_to(keys: Ints, sought: Ints) -> Ints:

@@ -22,11 +22,11 @@ _SHORT = 1 << 16
 
 def pack_column(column: pa.Array | pa.ChunkedArray) -> bytes:
     if column.type in (pa.int32(), pa.int64()) and len(column) and not column.null_count:
-        return pack_integers(to_numpy(one_piece(column)))
+        return _pack_integers(to_numpy(one_piece(column)))
     return _ARROW + pack_table(to_table(values=column))
 
 
-def pack_integers(values: Array) -> bytes:
+def _pack_integers(values: Array) -> bytes:
     """One or more signed integers. Differences that overflow do so again, the other way, when they are added up."""
     form, numbers, low, high = _VALUES, values, int(values.min()), int(values.max())
     if high - low >= _SHORT:

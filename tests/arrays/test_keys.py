@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from npu_insight.arrays import keys
+from npu_insight.arrays.grouping import distinct
 from npu_insight.parsers.raw.text import Text
 
 # Two columns of such values do not fit one word.
@@ -43,10 +44,22 @@ def test_a_rare_value_in_a_long_column_keeps_its_name():
 
 
 @given(st.integers(1, 40), st.lists(st.tuples(st.integers(0, 19_999), values), max_size=5))
-def test_distinct_finds_values_that_its_sample_missed(common, rare):
+def test_distinct_finds_rare_values_among_common_ones(common, rare):
     column = np.arange(20_000) % common + 5
     for row, value in rare:
         column[row] = value
-    found, places = keys.distinct(column)
+    found, places = distinct(column)
     assert found.tolist() == sorted(set(column.tolist()))
     assert (found[places] == column).all()
+
+
+def test_distinct_keeps_the_type_of_its_keys():
+    for column in (
+        np.array([2**64 - 1, 2**64 - 3, 2**64 - 1], np.uint64),
+        np.array([2**63, 2**63 - 1], np.uint64),
+        np.array([2**64 - 1, 0], np.uint64),
+        np.array([127, -128] * 50, np.int8),
+        np.array([b"b", b"a", b"b"]),
+    ):
+        found, places = distinct(column)
+        assert (found.tolist(), found[places].tolist()) == (sorted(set(column.tolist())), column.tolist())

@@ -36,7 +36,9 @@ _LARGEST_REAL = 2.0**64
 class MissingColumn(InputError):
     """A table is there, but cannot be understood."""
 
-    table = ""
+    def __init__(self, message: str, table: str = "") -> None:
+        super().__init__(message)
+        self.table = table
 
 
 @dataclass
@@ -174,8 +176,7 @@ class Database:
         if not self.has(table):
             return False
         if missing := [name for name in names if not self.has(table, name)]:
-            error = MissingColumn(f"table {table} of {self.path} has no column {missing[0]}")
-            error.table = table
+            error = MissingColumn(f"table {table} of {self.path} has no column {missing[0]}", table)
             if not table.startswith(_ANNOTATIONS):
                 raise error
             self.count_unread(error)

@@ -9,8 +9,8 @@ from npu_insight.arrays.types import Codes, Ints
 from npu_insight.parsers.profiler_db.events import Events
 from npu_insight.storage.timeline.arrange import Arranged, lane_depths, lane_order
 from npu_insight.storage.timeline.drafts import NewLane, flatten
-from npu_insight.storage.timeline.flows import Bound
 from npu_insight.storage.timeline.packing import Packed, pack_lanes
+from npu_insight.storage.timeline.slices import Ends
 
 _FIRST_NAMES = ("", "cpu_op")
 """A slice's category is one of these: whether it is a framework's operator."""
@@ -43,10 +43,10 @@ class Family:
         self._lane_numbers[lane], self._shifts[lane] = number, first_slice - self._bounds[lane]
         return int(self._shifts[lane] + self._bounds[lane + 1])
 
-    def stored(self, rows: Ints) -> Bound:
+    def stored(self, rows: Ints) -> Ends:
         """Where the store holds these slices."""
         lane = self.events.lane[rows]
-        return Bound(self._lane_numbers.take(lane), self.events.start[rows], rows + self._shifts.take(lane))
+        return Ends(self._lane_numbers.take(lane), self.events.start[rows], rows + self._shifts.take(lane))
 
     def pack(self, lanes: range, name_codes: Codes) -> Packed:
         """Some neighbouring lanes, as the store holds them."""

@@ -14,7 +14,8 @@ from npu_insight.parsers.profiler_db.database import Database, open_database
 from npu_insight.parsers.profiler_db.family import Family
 from npu_insight.parsers.profiler_db.layout import read_layout
 from npu_insight.parsers.profiler_db.tasks import is_id, link
-from npu_insight.storage.timeline.flows import Bound, FlowWriter
+from npu_insight.storage.timeline.flows import FlowWriter
+from npu_insight.storage.timeline.slices import Ends
 from npu_insight.storage.writer import StoreWriter
 
 
@@ -36,7 +37,7 @@ class Points(NamedTuple):
     def take(self, places: Ints) -> "Points":
         return Points(self.family, self.rows[places], self.connection[places])
 
-    def ends(self, places: Ints | slice = slice(None)) -> Bound:
+    def ends(self, places: Ints | slice = slice(None)) -> Ends:
         return self.family.stored(self.rows[places])
 
     def firsts(self) -> Ints:
@@ -48,7 +49,7 @@ class Targets(NamedTuple):
     """Where arrows may end, and whether an arrow that does is drawn in an overview, and on a click."""
 
     connection: Ints
-    ends: Bound
+    ends: Ends
     in_category: Mask
     in_details: Mask
 
@@ -57,8 +58,8 @@ class Arrows(NamedTuple):
     """The arrows of one category, as `FlowWriter.add` takes them."""
 
     category: str
-    source: Bound
-    target: Bound
+    source: Ends
+    target: Ends
     columns: dict[str, Array]
 
 
@@ -102,7 +103,7 @@ def _framework_calls(database: Database, family: Family) -> tuple[Points, Mask]:
 
 def _device_work(tasks: Points, operators: Points) -> Targets:
     """An overview draws an arrow to a communication operator in place of its tasks; a click, to the first task too."""
-    ends = Bound._make(np.r_[pair] for pair in zip(tasks.ends(), operators.ends(), strict=True))
+    ends = Ends._make(np.r_[pair] for pair in zip(tasks.ends(), operators.ends(), strict=True))
     in_category = np.append(
         lookup(operators.connection, tasks.connection) < 0, np.ones(len(operators.connection), bool)
     )
@@ -115,7 +116,7 @@ def _to_device(category: str, sources: Points, targets: Targets) -> Arrows:
     rows = np.flatnonzero(source >= 0)
     rows = rows[np.argsort(source[rows], kind="stable")]
     columns = _columns(targets.connection[rows], targets.in_category[rows], targets.in_details[rows])
-    return Arrows(category, sources.ends(source[rows]), Bound._make(column[rows] for column in targets.ends), columns)
+    return Arrows(category, sources.ends(source[rows]), Ends._make(column[rows] for column in targets.ends), columns)
 
 
 def _columns(connection: Ints, in_category: Mask, in_details: Mask) -> dict[str, Array]:

@@ -55,8 +55,9 @@ def _read(database: Database, name: str, connected: bool) -> dict[str, Family]:
     except MissingColumn as error:
         database.count_unread(error)
         found = {each: Events.none() for each in ([name] if name in _READERS else _DEVICE)}
-    for events in () if connected else found.values():
-        events.connection = None
+    if not connected:
+        for events in found.values():
+            events.connection = None
     return {each: Family(events, database.strings.texts) for each, events in found.items()}
 
 

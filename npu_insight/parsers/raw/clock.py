@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from npu_insight.arrays.keys import distinct
+from npu_insight.arrays.grouping import distinct
 from npu_insight.arrays.types import Floats, Ints, Mask
 
 Ticks = NDArray[np.integer[Any]]

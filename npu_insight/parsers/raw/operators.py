@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from npu_insight.arrays.keys import ints, is_sorted, last_match, pick
+from npu_insight.arrays.grouping import is_sorted
+from npu_insight.arrays.keys import ints, last_match, pick
 from npu_insight.arrays.types import Ints, Mask
 from npu_insight.parsers.raw import chips, codes
 from npu_insight.parsers.raw.descriptions import (

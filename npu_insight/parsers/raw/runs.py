@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from npu_insight.arrays.keys import Key, ints, is_sorted, order_by, packed
+from npu_insight.arrays.grouping import is_sorted
+from npu_insight.arrays.keys import Key, ints, order_by, packed
 from npu_insight.arrays.types import Array, Ints, Mask
 from npu_insight.parsers.raw import chips, codes
 from npu_insight.parsers.raw.folder import Folder

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from npu_insight.arrays.keys import distinct
+from npu_insight.arrays.grouping import distinct
 from npu_insight.arrays.types import Bytes, Mask
 from npu_insight.parsers.raw.folder import Folder
 from npu_insight.parsers.raw.layout import Layout, Magic, Records

@@ -7,7 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 from npu_insight.arrays.arrow import to_coded
-from npu_insight.arrays.keys import distinct, grouped, pick
+from npu_insight.arrays.grouping import distinct
+from npu_insight.arrays.keys import grouped, pick
 from npu_insight.arrays.types import Array, Codes, Ints, Mask
 from npu_insight.parsers.raw.codes import NOT_AVAILABLE
 

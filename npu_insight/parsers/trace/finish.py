@@ -15,8 +15,9 @@ from npu_insight.parsers.trace.rows import NO_ID, SLICE, Phase, Records
 from npu_insight.storage.health import Health
 from npu_insight.storage.timeline.arrange import Arranged, arrange
 from npu_insight.storage.timeline.drafts import NewSlices
-from npu_insight.storage.timeline.flows import Bound, FlowWriter
+from npu_insight.storage.timeline.flows import FlowWriter
 from npu_insight.storage.timeline.packing import Packed, pack_lanes
+from npu_insight.storage.timeline.slices import Ends
 from npu_insight.storage.timeline.writer import TimelineWriter
 from npu_insight.storage.writer import StoreWriter
 
@@ -178,7 +179,7 @@ def _write_flows(
         used, name = np.unique(points["name"][rows[source]], return_inverse=True)
         writer.add(
             texts[code],
-            *(Bound(lane[end], time[end], slices[rows[end]]) for end in (source, target)),
+            *(Ends(lane[end], time[end], slices[rows[end]]) for end in (source, target)),
             flow_id=numbers,
             in_category=np.ones(len(source), np.bool_),
             in_details=np.ones(len(source), np.bool_),

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from npu_insight.arrays.grouping import order_by_code, run_bounds
+from npu_insight.arrays.grouping import is_sorted, order_by_code, run_bounds
 from npu_insight.arrays.types import Codes, Ints, Mask
 from npu_insight.storage.timeline.binding import bind_sources, bind_targets
 from npu_insight.storage.timeline.depths import assign_depths
@@ -45,7 +45,7 @@ def lane_order(lane: Codes, start: Ints) -> tuple[Ints, Ints, Ints]:
     order = order_by_code(lane)
     start, bounds = start[order], run_bounds(lane[order])
     for rows in _stretches(bounds):
-        if (start[rows][1:] < start[rows][:-1]).any():
+        if not is_sorted(start[rows]):
             by_time = np.argsort(start[rows], kind="stable")
             start[rows], order[rows] = start[rows][by_time], order[rows][by_time]
     return order, start, bounds

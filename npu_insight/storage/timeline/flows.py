@@ -1,24 +1,15 @@
 """Writing and reading the arrows between slices."""
 
-from typing import NamedTuple
-
 import numpy as np
 import pyarrow as pa
 
 from npu_insight.arrays.arrow import to_arrow, to_coded, to_table, to_texts
-from npu_insight.arrays.types import Array, Codes, Ints
+from npu_insight.arrays.grouping import is_sorted
+from npu_insight.arrays.types import Array
 from npu_insight.storage.store import Store
 from npu_insight.storage.tables.timeline import FLOW_CATEGORIES, FLOWS
 from npu_insight.storage.timeline.slices import Ends, Flows
 from npu_insight.storage.writer import StoreWriter
-
-
-class Bound(NamedTuple):
-    """One end of each of many flows, by the numbers of the stored lanes and slices."""
-
-    lane: Codes
-    time: Ints
-    slice: Ints
 
 
 class FlowWriter:
@@ -28,7 +19,7 @@ class FlowWriter:
         self._out = out
         self._flows = 0
 
-    def add(self, category: str, source: Bound, target: Bound, **columns: Array | pa.Array) -> None:
+    def add(self, category: str, source: Ends, target: Ends, **columns: Array | pa.Array) -> None:
         """Add all flows of a category, with further columns of `FLOWS`."""
         first, count = np.array([[self._flows], [len(source.time)]], np.int64)
         self._out.append(FLOW_CATEGORIES, to_table(category=to_texts([category]), first_flow=first, flows=count))
@@ -39,7 +30,7 @@ class FlowWriter:
             **{f"to_{name}": column for name, column in target._asdict().items()},
             **columns,
         )
-        if (source.time[1:] < source.time[:-1]).any():
+        if not is_sorted(source.time):
             rows = rows.take(to_arrow(np.argsort(source.time, kind="stable")))
         self._out.append(FLOWS, rows)
 

@@ -6,12 +6,14 @@ import numpy as np
 import pyarrow as pa
 
 from npu_insight.arrays.arrow import to_coded, to_table, to_texts
+from npu_insight.arrays.grouping import is_sorted
 from npu_insight.storage.tables.timeline import COUNTERS, LANES, NAMES, RUNS, SLICES
 from npu_insight.storage.timeline.arrange import Arranged, arrange
 from npu_insight.storage.timeline.drafts import NewEnds, NewFlows, NewLane, NewSamples, NewSlices, flatten
-from npu_insight.storage.timeline.flows import Bound, FlowWriter
+from npu_insight.storage.timeline.flows import FlowWriter
 from npu_insight.storage.timeline.indexes import Index, write_indexes
 from npu_insight.storage.timeline.packing import Packed, as_table, pack_lanes
+from npu_insight.storage.timeline.slices import Ends
 from npu_insight.storage.writer import StoreWriter
 
 
@@ -76,7 +78,7 @@ class TimelineWriter:
     def _add_samples(self, lane: int, samples: NewSamples) -> int:
         if not len(samples.time):
             return 0
-        count, ordered = len(samples.time), (samples.time[1:] >= samples.time[:-1]).all()
+        count, ordered = len(samples.time), is_sorted(samples.time)
         order = slice(None) if ordered else np.argsort(samples.time, kind="stable")
         values = np.asarray(samples.values, np.float64).reshape(count, -1)
         decimals = np.asarray(samples.decimals, np.int8)
@@ -113,13 +115,13 @@ def write_timeline(
     stored_row = np.empty_like(order)
     stored_row[order] = np.arange(len(order))
 
-    def bind(ends: NewEnds, is_source: bool) -> Bound:
+    def bind(ends: NewEnds, is_source: bool) -> Ends:
         if ends.slice is not None:
             rows = stored_row[ends.slice]
-            return Bound(arranged.lane[rows], arranged.start[rows] if ends.time is None else ends.time, rows)
+            return Ends(arranged.lane[rows], arranged.start[rows] if ends.time is None else ends.time, rows)
         assert ends.lane is not None and ends.time is not None
         lane = writer.lane_numbers[ends.lane]
-        return Bound(lane, ends.time, arranged.bind(lane, ends.time, np.full(len(lane), is_source)))
+        return Ends(lane, ends.time, arranged.bind(lane, ends.time, np.full(len(lane), is_source)))
 
     flow_writer, unnamed = FlowWriter(out), -1
     for category in sorted({part.category for part in flows}):
@@ -134,8 +136,8 @@ def write_timeline(
         *ends, ids, name, in_category, in_details = map(np.concatenate, zip(*columns, strict=True))
         flow_writer.add(
             category,
-            Bound(*ends[:3]),
-            Bound(*ends[3:]),
+            Ends(*ends[:3]),
+            Ends(*ends[3:]),
             flow_id=ids,
             name=to_coded(name, [part.name for part in parts]),
             in_category=in_category,
